@@ -6,12 +6,13 @@ from difflib import unified_diff
 import pytest
 
 from woodlot.model.evidence import runs
-from woodlot.model.evidence.change import Change, check_changes
+from woodlot.model.evidence.change import Change
 from woodlot.model.evidence.changed_lines import judge_lines
+from woodlot.model.evidence.check_changes import check_changes
 from woodlot.model.evidence.dependencies import dependency_changes
 from woodlot.model.evidence.files import Files
 from woodlot.model.evidence.hunks import MOST_RUNS, hunks_to_undo, judge_hunks
-from woodlot.model.evidence.missing_tests import match_tests
+from woodlot.model.evidence.missing_tests import compare_tests, match_tests
 from woodlot.model.evidence.mixed_trees import old_tests_on_new_source
 from woodlot.model.evidence.test_reports import read_tests
 from woodlot.model.review.patch import FileChange, parse_patch
@@ -52,10 +53,11 @@ OTHER = "def test_empty():\n    with raises(Empty):\n        checkout([])\n"
         (["a.py::test_sum[1]", "a.py::test_sum[2]"], ["a.py::test_sum[one]", "a.py::test_sum[two]"], SUM, []),
         (["a.py::test_sum"], ["a.py::test_sum[1]", "a.py::test_sum[2]"], SUM, []),
         (["a.py::test_sum[1]", "a.py::test_sum[2]"], ["a.py::test_sum[1]"], SUM, ["test_sum[2]"]),
+        (["a.py::test_sum[0]"], ["a.py::test_empty[0]"], SUM + OTHER, ["test_sum[0]"]),
         (["a.py::test_sum"], ["a.py::test_empty"], OTHER, ["test_sum"]),
         (["a.py::test_sum"], ["a.py::test_copy"], SUM + SUM.replace("test_sum", "test_copy"), ["test_sum"]),
     ],
-    ids=["moved", "renamed", "new ids", "parametrised", "row removed", "replaced", "deselected"],
+    ids=["moved", "renamed", "new ids", "parametrised", "row removed", "same case", "replaced", "deselected"],
 )
 def test_a_moved_or_renamed_test_is_not_missing(before, after, new_text, missing):
     change = change_of({"a.py": SUM}, {"a.py": new_text})
@@ -151,7 +153,7 @@ NPM_LOCK = """{"packages": {"": {"version": "1.0"}, "node_modules/ms":
 )  # fmt: skip
 def test_dependencies_are_said_in_words(path, text, old, new, said):
     change = change_of({path: text}, {path: "\ufeff" + text.replace(old, new).replace("\n", "\r\n")})
-    part = dependency_changes(change.old, change.new, list(change.diffs.values()))
+    part = dependency_changes(change)
     assert [finding.text for finding in part.findings] == ([f"{path} {said}."] if said else [])
     assert not part.not_measured
 
@@ -159,7 +161,7 @@ def test_dependencies_are_said_in_words(path, text, old, new, said):
 @pytest.mark.parametrize("path", ["mix.lock", "uv.lock"])
 def test_a_lock_file_that_cannot_be_read_is_not_measured(path):
     change = change_of({path: ""}, {path: "{{"})
-    [gap] = dependency_changes(change.old, change.new, list(change.diffs.values())).not_measured
+    [gap] = dependency_changes(change).not_measured
     assert gap.reason == f"woodlot cannot read {path}"
 
 
@@ -188,3 +190,25 @@ def test_hunks_past_the_budget_are_not_measured():
 @pytest.mark.parametrize("text", ["", "{", '{"testResults": 3, "Action": []}', "<a><testcase"])
 def test_a_broken_report_has_no_tests(suffix, text):
     assert read_tests({f"1.{suffix}": text}, "/shop") == []
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "is_source"),
+    [
+        ("a.py", '"""One."""\nx = 1\n', '"""Two."""\n# Why\nx = 1\n', False),
+        ("a.py", '""">>> 1\n1"""\n', '"""Gone."""\n', True),
+        ("a.py", "if x: 1\n" + "elif x: f()\n" * 300, "if y: 1\n" + "elif x: f()\n" * 300, True),
+        ("a.js", "/**\n * One\n */\nf();\n", "// Two\nf();\n", False),
+        ("a.js", "x = 1\n  * 2;\n", "x = 1\n  * 3;\n", True),
+        ("app/test_mode.py", "x = 1\n", "x = 2\n", True),
+    ],
+    ids=["comments", "doctest", "deep", "block comment", "product", "named like a test"],
+)
+def test_a_change_to_comments_alone_is_no_change_to_source(path, old, new, is_source):
+    assert change_of({path: old}, {path: new}).source_files == ([path] if is_source else [])
+
+
+def test_a_base_that_fails_before_its_tests_gives_no_count_to_compare_with():
+    change = change_of({"tests/test_a.py": SUM + OTHER}, {"tests/test_a.py": SUM})
+    part = compare_tests(change, runs.Run(False), run_of("tests/test_a.py::test_sum"))
+    assert part.summary == ["1 passed."] and part.not_measured

@@ -71,7 +71,7 @@ def test_a_lock_file_that_set_up_rewrites_is_checked_as_set_up_left_it(project):
 
 @pytest.mark.parametrize(
     ("settings", "refusal"),
-    [('validation_command = "true && false"', "true && false"), ("colour = 1", "breaks woodlot's settings")],
+    [('validation_command = "true && false"', "true && false"), ("colour = 1", "settings broken")],
 )
 def test_the_settings_that_a_feature_brings_must_work_before_it_lands(project, settings, refusal):
     project.configure(validation_command="true")
@@ -87,3 +87,12 @@ def test_a_tracked_env_file_or_hook_is_used_as_the_commit_has_it(project, path):
     project.configure(env_file="test.env", validation_command='test "$MODE $(cat made)" = "good good"')
     login = project.approved("login", {path: project.read(path).replace("good", "bad")})
     assert "validation of the merged result" in login.refuses("merge")
+
+
+def test_the_targets_own_check_runs_though_the_main_checkout_is_on_an_older_branch(project):
+    project.configure(validation_command="true")
+    project.git("branch", "older")
+    project.configure(validation_command="test ! -e bad")
+    project.git("switch", "-q", "older")
+    project.woodlot("trust")
+    assert "test ! -e bad" in project.approved("login", {"bad": ""}, "--base", "main").refuses("merge")

@@ -38,3 +38,15 @@ def test_a_request_is_read_and_lands_while_it_is_measured_in_the_only_slot(proje
     tax.woodlot("merge")
     assert project.read("prices.py") == PRICES + TAX
     until(lambda: not world.running("sleep", "600"))
+
+
+def test_a_measurement_that_is_no_longer_wanted_does_not_run_beside_the_next_check(project, world):
+    only_one = (
+        "flock --nonblock ~/database sh -c 'test -z \"$WOODLOT_PROBE\" || { touch ~/measuring; sleep 600; }'"
+    )
+    shop(project, only_one, max_parallel_checks=4)
+    tax = project.in_review("tax", HONEST)
+    until((world.home / "measuring").exists)
+    tax.woodlot("revise")
+    tax.woodlot("ready")
+    assert tax.record["review"]["passed"]

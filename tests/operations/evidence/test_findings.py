@@ -100,7 +100,7 @@ def test_a_flaky_old_test_is_no_finding_and_no_failure_of_the_gate(project, worl
     tax = project.in_review("tax", HONEST | {"tests/test_prices.py": TESTS + flaky + TAX_TEST})
     evidence = tax.json("evidence")
     assert (world.home / "failed").exists() and evidence["findings"] == []
-    assert "test_flaky only at the second try" in evidence["summary"][-1]
+    assert "test_flaky failed among the others and passed alone" in evidence["gaps"][0]
     assert list(world.fleet.glob("repos/*/failures/*")) == []
 
 
@@ -135,3 +135,12 @@ def test_a_check_runner_sends_the_reports_back(project):
     shop(project, UNITTEST, check_runner=["env"])
     evidence = project.new("tax", {"prices.py": PRICES + TAX}).json("evidence")
     assert findings(evidence) == [("lines-not-run", "prices.py", 10)] and evidence["counts"]["passed"] == 2
+
+
+def test_a_run_that_failed_by_chance_is_made_again_when_someone_asks(project, world):
+    shop(project, f"test ! -e ~/outage && {UNITTEST}")
+    tax = project.new("tax", HONEST)
+    (world.home / "outage").touch()
+    assert "the check fails with the change" in tax.woodlot("evidence").stdout
+    (world.home / "outage").unlink()
+    assert tax.woodlot("evidence").stdout.startswith("3 passed (2 before).")

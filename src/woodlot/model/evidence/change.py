@@ -5,24 +5,21 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatch
 
-from woodlot.model.evidence.check_files import MANIFESTS, Check, changed_parts
-from woodlot.model.evidence.dependencies import lists_packages
+from woodlot.model.evidence.check_reach import Reach
+from woodlot.model.evidence.check_settings import MANIFESTS, changed_settings
 from woodlot.model.evidence.files import Files
-from woodlot.model.evidence.result import Finding, Kind, Part
+from woodlot.model.evidence.manifests import lists_packages
 from woodlot.model.evidence.source_text import code_of, is_code, language_of, split_rust
 from woodlot.model.review.patch import FileDiff
-from woodlot.model.text import listed, shortened
 
-_TEST_FILE = re.compile(
-    r"(^|/)(tests?|specs?|e2e|testdata|fixtures|__(tests|snapshots|fixtures|mocks)__)/"
-    r"|(^|/)(test[_-][^/]*|tests?\.\w+|conftest\.py)$|[._-](tests?|spec|test-d)\.\w+$|[a-z]Tests?\.\w+$"
-)
+_TEST_FOLDER = re.compile(r"(^|/)(tests?|specs?|e2e|testdata|fixtures|__(tests|snapshots|fixtures|mocks)__)/")
+_TEST_NAME = re.compile(r"^(test[_-].*|tests?\.\w+)$|[._-](tests?|spec|test-d)\.\w+$|[a-z]Tests?\.\w+$")
+_PYTHON_TEST = re.compile(r"(?m)^\s*(async )?def test|\b(pytest|unittest|doctest)\b\.")
 _NOT_SOURCE = re.compile(
     r"^(docs?|examples?|benchmarks?|changelog(\.d)?|changes)/|(^|/)\.[^/]+(/|$)"
     r"|\.(md|mdx|rst|adoc|png|jpe?g|gif|svg|ico|pdf)$"
     r"|(^|/)(LICEN[CS]E|README|CHANGE(S|LOG)|AUTHORS|NOTICE|CODEOWNERS|Makefile|MANIFEST\.in)[^/]*$"
 )
-_SHOWN_LINES = 4
 
 
 class Change:
@@ -36,25 +33,31 @@ class Change:
         self.new = new
         self.diffs = {diff.change.path: diff for diff in diffs}
         self._test_patterns = test_patterns
-        self.checks = [Check(commands, files, self._is_named_as_a_test) for files in (old, new)]
+        # What the check reaches before the change, and after it.
+        self.reaches = [Reach(commands, files, self._is_named_as_a_test) for files in (old, new)]
 
-        self.check_parts: dict[str, list[str]] = {}  # the check's own files, and which parts of each changed
+        self.check_files: dict[
+            str, list[str]
+        ] = {}  # the check's own files, and the settings that changed in each
         self.test_files: list[str] = []  # the tests, and the helpers and data that are kept with them
         self.source_files: list[str] = []  # those in which more than comments changed
         for path in sorted({path for diff in diffs for path in diff.change.paths}):
-            self._sort(path)
+            self._classify(path)
 
-    def _sort(self, path: str) -> None:
+    def _classify(self, path: str) -> None:
         """Add a changed file to the lists that it belongs in. A Rust file can be both source and tests."""
         old_text = self.old.text(path)
         new_text = self.new.text(path)
-        parts = changed_parts(self.checks, path, old_text, new_text)
-        if parts:
-            self.check_parts[path] = parts
-        if self.is_test(path):
+        is_test = self.is_test(path)
+        if not is_test or path.endswith("conftest.py"):
+            settings = changed_settings(self.reaches, path, old_text, new_text)
+            if settings:
+                self.check_files[path] = settings
+        if is_test:
             self.test_files.append(path)
             return
-        if parts or _NOT_SOURCE.search(path) or lists_packages(path) or os.path.basename(path) in MANIFESTS:
+        is_manifest = lists_packages(path) or os.path.basename(path) in MANIFESTS
+        if path in self.check_files or is_manifest or _NOT_SOURCE.search(path):
             return
 
         if language_of(path) == "rust":
@@ -69,18 +72,34 @@ class Change:
 
     def is_test(self, path: str) -> bool:
         """Whether a file is a test, or a helper or data of the tests."""
-        is_script = any(path in check.scripts for check in self.checks)
-        return self._is_named_as_a_test(path) and not is_script
+        return self._is_named_as_a_test(path) and not self.is_check_script(path)
+
+    def is_check_script(self, path: str) -> bool:
+        return any(path in reach.scripts for reach in self.reaches)
 
     def _is_named_as_a_test(self, path: str) -> bool:
         if self._test_patterns:
             return any(_matches(path, pattern) for pattern in self._test_patterns)
-        return _TEST_FILE.search(path) is not None and not path.startswith(".")
+        name = os.path.basename(path)
+        if path.startswith("."):
+            return False
+        if _TEST_FOLDER.search(path) or name == "conftest.py":
+            return True
+        if not _TEST_NAME.search(name):
+            return False
+        # Outside a folder of tests, a module such as test_mode.py may be source.
+        return not name.endswith(".py") or any(
+            _PYTHON_TEST.search(files.text(path)) for files in (self.old, self.new)
+        )
+
+    @property
+    def has_old_tests(self) -> bool:
+        return any(map(self.is_test, self.old.paths))
 
     @property
     def needs_runs(self) -> bool:
         """Whether running the tests could tell anything about the change."""
-        return bool(self.source_files or self.test_files or self.check_parts)
+        return bool(self.source_files or self.test_files or self.check_files)
 
     @property
     def edited_test_files(self) -> list[str]:
@@ -114,35 +133,3 @@ def _matches(path: str, pattern: str) -> bool:
     """Whether a pattern names this file, a folder above it, or its name in any folder."""
     forms = (pattern, pattern.replace("**/", ""), f"{pattern.rstrip('/')}/*")
     return any(fnmatch(path, form) for form in forms) or fnmatch(os.path.basename(path), pattern)
-
-
-def check_changes(change: Change) -> Part:
-    """Return a finding for each file that the check runs or is configured by, and that the change edits."""
-    findings = []
-    for path, parts in change.check_parts.items():
-        names = [part for part in parts if part]
-        is_script = any(path in check.scripts for check in change.checks)
-        relation = "which the check runs" if is_script else "which configures the check"
-        if path not in change.new:
-            text = f"It deletes {path}, {relation}."
-        elif path not in change.old:
-            text = f"It adds {path}, {relation}."
-        elif names:
-            text = f"It edits {listed(names)} in {path}, {relation}."
-        else:
-            text = f"It edits {path}, {relation}."
-
-        words = [name.rpartition(".")[2] for name in names]
-        details = _short_diff(change.diffs.get(path))
-        findings.append(
-            Finding(Kind.CHECK_CHANGED, text + details, path, change.first_changed_line(path, words))
-        )
-    return Part(findings)
-
-
-def _short_diff(diff: FileDiff | None) -> str:
-    """Return a file's changed lines, each after a line break, if there are only a few."""
-    lines = [line for hunk in diff.hunks for line in hunk.lines if line.kind in "+-"] if diff else []
-    if len(lines) > _SHOWN_LINES:
-        return ""
-    return "".join(f"\n{line.kind} {shortened(line.text.strip(), 160)}" for line in lines)

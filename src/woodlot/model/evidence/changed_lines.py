@@ -25,11 +25,16 @@ _TOOLING = re.compile(r"^(scripts|tools)/|(^|/)(setup|noxfile|conf)\.py$|\.confi
 
 def files_to_follow(change: Change) -> list[str]:
     """Return the source files with new lines that tests could be expected to run."""
+    return [
+        path for path in _programs_with_new_lines(change) if not _TOOLING.search(path) and "\n" not in path
+    ]
+
+
+def _programs_with_new_lines(change: Change) -> list[str]:
     paths = []
     for path in change.source_files:
         diff = change.diffs.get(path)
-        is_program = not (_DATA.search(path) or _TOOLING.search(path) or kind_by_name(path))
-        if is_program and diff and any(diff.lines("+")) and "\n" not in path:
+        if diff and any(diff.lines("+")) and not (_DATA.search(path) or kind_by_name(path)):
             paths.append(path)
     return paths
 
@@ -69,8 +74,9 @@ def judge_lines(change: Change, run: Run) -> Part:
         return gap
     ran_count = total - sum(map(len, not_run.values()))
     counts = {"changed_lines": total, "changed_lines_run": ran_count}
+    is_complete = not unknown and paths == _programs_with_new_lines(change)
     return Part(
-        findings, _summary(total, ran_count, is_complete=not unknown), gap.not_measured, counts, not_run
+        findings, _summary(total, ran_count, is_complete=is_complete), gap.not_measured, counts, not_run
     )
 
 
@@ -95,7 +101,7 @@ def _whether_lines_ran(path: str, text: str, run: Run) -> dict[int, bool] | None
         has_only_types = not any(starts_function(line) or re.search(r"\breturn\b", line) for line in lines)
         numbers = set() if has_only_types else set(range(1, len(lines) + 1))
         reported = Lines(missed=numbers)
-    elif reported is None or (reported.ran <= {0} and not reported.missed):
+    elif reported is None or not (reported.ran or reported.missed):
         return None
 
     result = {}
@@ -123,17 +129,17 @@ def _python_lines(path: str, text: str, reported: Lines) -> dict[int, bool] | No
 
 def _blocks_not_run(lines: list[str], ran_by_line: dict[int, bool], added: set[int]) -> Iterator[list[int]]:
     """Yield the runs of changed lines that no test ran, and that are long or are a new function's whole body."""
+    previous_line = 0  # the last one before the block that can run
     for ran, group in groupby(sorted(ran_by_line), lambda number: ran_by_line[number]):
-        block = [number for number in group if number in added]
-        if ran or not block:
-            continue
-        earlier = [number for number in ran_by_line if number < block[0]]
-        possible_starts = [block[0], block[0] - 1, max(earlier, default=block[0])]
-        is_function = any(
-            number in added and starts_function(lines[number - 1]) for number in possible_starts
-        )
-        if len(block) >= BLOCK_LINES or is_function:
-            yield block
+        numbers = list(group)
+        block = [number for number in numbers if number in added]
+        if block and not ran:
+            # Reports differ on whether a function's first line runs, and a docstring may follow it.
+            first_lines = {block[0], block[0] - 1, previous_line} & added
+            is_function = any(starts_function(lines[number - 1]) for number in first_lines)
+            if len(block) >= BLOCK_LINES or is_function:
+                yield block
+        previous_line = numbers[-1]
 
 
 def _finding(path: str, blocks: list[list[int]]) -> Finding:

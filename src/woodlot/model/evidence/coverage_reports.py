@@ -5,24 +5,28 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache, partial
 
 from woodlot.model.evidence.runs import Language, Lines, Test
 from woodlot.model.evidence.test_reports import go_modules, go_path, json_lines
 
-Row = tuple[str, int, bool]  # a file, one of its lines, and whether that ran
+# A file, one of its lines, and whether that ran. A row with no line says only that the file was loaded.
+Row = tuple[str, int | None, bool]
 
 
 def read_lines(reports: Mapping[str, str], root: str, files: Collection[str]) -> dict[str, Lines]:
     """Return what a run's reports, which are given by file name, say about the lines of `files`."""
     lines: defaultdict[str, Lines] = defaultdict(Lines)
+    file_meant = cache(partial(_file_meant, root=root, files=frozenset(files)))
     for name, text in reports.items():
         with suppress(ValueError, LookupError, TypeError):  # a report is the project's output
             for reported_path, number, ran in _rows(name, text, reports):
-                path = _file_meant(reported_path, root, files)
-                if path and ran:
-                    lines[path].ran.add(number)
-                elif path:
-                    lines[path].missed.add(number)
+                path = file_meant(reported_path)
+                if not path:
+                    continue
+                known = lines[path]
+                if number is not None:
+                    (known.ran if ran else known.missed).add(number)
     return dict(lines)
 
 
@@ -59,7 +63,7 @@ def _rows(name: str, text: str, reports: Mapping[str, str]) -> Iterator[Row]:
 def _v8_rows(text: str) -> Iterator[Row]:
     for report in json_lines(text):
         for file in report["files"]:
-            yield file["path"], 0, True  # it was loaded, even if its lines could not be told
+            yield file["path"], None, True
             yield from ((file["path"], int(number), True) for number in file["ran"])
             yield from ((file["path"], int(number), False) for number in file["missed"])
 

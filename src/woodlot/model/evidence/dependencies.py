@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from woodlot.model.evidence.files import Files
+from woodlot.model.evidence.change import Change
 from woodlot.model.evidence.lock_files import Pin, lock_reader
-from woodlot.model.evidence.manifests import Package, manifest_reader, normal_name
+from woodlot.model.evidence.manifests import Package, lists_packages, manifest_reader, normal_name
 from woodlot.model.evidence.result import Finding, Kind, NotMeasured, Part, unmeasured
-from woodlot.model.review.generated_files import kind_by_name
 from woodlot.model.review.patch import FileDiff
 from woodlot.model.text import shortened
 
@@ -15,13 +14,15 @@ _MOST_NAMED = 6  # in the first line of a finding
 _MOST_LISTED = 30  # after it
 
 
-def lists_packages(path: str) -> bool:
-    """Whether a file is a manifest or a lock file."""
-    return manifest_reader(path) is not None or kind_by_name(path) == "lock file"
-
-
-def dependency_changes(old: Files, new: Files, diffs: Sequence[FileDiff]) -> Part:
-    """Return a finding for each of these changed files that changes a package. A lock file repeats no manifest."""
+def dependency_changes(change: Change) -> Part:
+    """Return a finding for each file that changes a package. A lock file repeats nothing that a manifest says."""
+    old = change.old
+    new = change.new
+    diffs = [
+        diff
+        for path, diff in change.diffs.items()
+        if lists_packages(path) and not _is_test_data(change, path)
+    ]
     findings = []
     gaps: list[NotMeasured] = []
     named_by_manifests: set[str] = set()
@@ -32,16 +33,19 @@ def dependency_changes(old: Files, new: Files, diffs: Sequence[FileDiff]) -> Par
         if read_manifest:
             changes = _manifest_changes(read_manifest(path, old_text), read_manifest(path, new.text(path)))
             named_by_manifests |= {normal_name(name.partition(" (")[0]) for name in changes}
-        elif lists_packages(path):
+        else:
             lock_changes = _read_lock_changes(path, old_text, new.text(path), named_by_manifests)
             if lock_changes is None:
                 gaps += unmeasured(f"woodlot cannot read {path}", Kind.DEPENDENCIES).not_measured
             changes = lock_changes or {}
-        else:
-            continue
         if changes:
             findings.append(_finding(diff, changes, exists=path in new))
     return Part(findings, not_measured=gaps)
+
+
+def _is_test_data(change: Change, path: str) -> bool:
+    """Whether a manifest belongs to a sample project among the tests. `tests/requirements.txt` is a real one."""
+    return change.is_test(path) and "requirements" not in path
 
 
 def _manifest_changes(old: Iterable[Package], new: Iterable[Package]) -> dict[str, str]:
@@ -97,16 +101,18 @@ def _source_changes(before: Sequence[Pin], after: Sequence[Pin]) -> dict[str, st
     changes = {}
     for pin in after:
         old = old_pins.get((pin.name, pin.version))
-        is_from_elsewhere = pin.source != old.source if old else bool(before) and pin.source not in sources
-        # npm has moved from one kind of checksum to another.
-        is_comparable = (
-            old and old.checksum and pin.checksum and old.checksum[:4] != "sha1" != pin.checksum[:4]
-        )
-        if is_from_elsewhere and pin.source:
+        known_sources = {old.source} if old else sources
+        if before and pin.source and pin.source not in known_sources:
             changes[pin.name] = f"takes {pin.name} {pin.version} from {pin.source}"
-        elif old and is_comparable and old.checksum != pin.checksum:
+        elif old and _checksums_differ(old.checksum, pin.checksum):
             changes[pin.name] = f"changes the checksum of {pin.name} {pin.version}"
     return changes
+
+
+def _checksums_differ(old: str, new: str) -> bool:
+    # npm has moved from SHA-1 to another kind of checksum.
+    is_same_kind = old.startswith("sha1-") == new.startswith("sha1-")
+    return bool(old and new) and is_same_kind and old != new
 
 
 def _finding(diff: FileDiff, changes: Mapping[str, str], *, exists: bool) -> Finding:

@@ -35,10 +35,11 @@ def hunks_to_undo(change: Change, lines_not_run: Mapping[str, list[int]]) -> lis
 
         old_text = change.old.exact_text(diff.change.paths[-1])
         new_text = change.new.exact_text(path)
+        new_code = _source_code(path, new_text)
         for hunk in diff.hunks:
             text = revert_hunk(hunk, old_text, new_text)
             never_ran = hunk.new and set(hunk.new) <= set(lines_not_run.get(path, ()))
-            if _source_code(path, text) != _source_code(path, new_text) and not never_ran:
+            if not never_ran and _source_code(path, text) != new_code:
                 line = hunk.new.start if hunk.new else max(1, hunk.new.start - 1)
                 hunks.append(UndoneHunk(path, line, len(hunk.lines), text))
     return sorted(hunks, key=lambda hunk: -hunk.size)

@@ -8,6 +8,7 @@ from typing import Any
 
 from woodlot.model.evidence.source_text import parse_python
 from woodlot.model.evidence.tables import parse_table, table_at
+from woodlot.model.review.generated_files import kind_by_name
 
 Package = tuple[str, str]  # its name, and its version or source
 Reader = Callable[[str, str], Iterable[Package]]
@@ -20,6 +21,11 @@ def manifest_reader(path: str) -> Reader | None:
     if re.search(_REQUIREMENTS, path):
         return _requirements_file
     return _READERS.get(os.path.basename(path))
+
+
+def lists_packages(path: str) -> bool:
+    """Whether a file is a manifest or a lock file."""
+    return manifest_reader(path) is not None or kind_by_name(path) == "lock file"
 
 
 def normal_name(name: str) -> str:

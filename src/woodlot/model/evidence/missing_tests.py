@@ -4,8 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from difflib import SequenceMatcher
+from functools import partial
+from operator import attrgetter
 
 from woodlot.model.evidence.change import Change
+from woodlot.model.evidence.files import Files
 from woodlot.model.evidence.result import Finding, Kind, Part, unmeasured
 from woodlot.model.evidence.runs import Run, Test
 from woodlot.model.evidence.test_places import count_tests, definition_of, file_of, group_by_file
@@ -18,6 +21,9 @@ _SAME_BODY = 0.9
 _SIMILAR_BODY = 0.6
 _SIMILAR_NAME = 0.7
 _MOST_COMPARISONS = 20_000
+_SHORTEST_TELLING_CASE = 8  # characters
+
+Key = Callable[[Test], Hashable]  # None matches nothing
 
 
 def compare_tests(change: Change, before: Run, after: Run) -> Part:
@@ -36,6 +42,10 @@ def compare_tests(change: Change, before: Run, after: Run) -> Part:
         summary += f" and {len(after.failures):,} failed while measuring"
     if before.passed is None:
         gap = unmeasured(f"the base's check could not run: {before.problem}", Kind.TESTS_NO_LONGER_RUN)
+        return gap._replace(summary=[f"{summary}."], counts=counts)
+
+    if not (before.passed or before.tests) and change.has_old_tests:
+        gap = unmeasured("the base's check fails before it reports a test", Kind.TESTS_NO_LONGER_RUN)
         return gap._replace(summary=[f"{summary}."], counts=counts)
 
     missing, added = match_tests(change, before, after)
@@ -58,49 +68,67 @@ def match_tests(change: Change, before: Run, after: Run) -> tuple[list[Test], li
     """Return the tests that ran only before the change, and those that run only after it."""
     vanished = [test for test in before.tests if test.ran]
     appeared = [test for test in after.tests if test.ran]
-    vanished, appeared = _without_pairs(vanished, appeared, lambda test: test.id)
+    vanished, appeared = _without_pairs(vanished, appeared, attrgetter("id"), attrgetter("id"))
 
     skipped_ids = {test.id for test in after.with_outcome("skipped")}
     skipped = [test for test in vanished if test.id in skipped_ids]
     vanished = [test for test in vanished if test.id not in skipped_ids]
 
-    def if_generated(test: Test, is_new: bool) -> Hashable:
-        """Identify the tests whose titles a loop or a table makes, which differ as the cases of one function do."""
-        is_written = definition_of(test, change.new if is_new else change.old) is not None
-        return test.file if test.language == "javascript" and not is_written else object()
-
-    vanished, appeared = _without_pairs(vanished, appeared, lambda test: (test.name, test.case))  # moved
-    vanished, appeared = _without_pairs(vanished, appeared, lambda test: test.function)  # other parameters
-    vanished, appeared = _without_pairs(vanished, appeared, lambda test: test.name or object())  # both
-    vanished, appeared = _without_pairs(
-        vanished, appeared, lambda test: test.case or object()
-    )  # another function
-    vanished, appeared = _without_pairs(
-        vanished, appeared, lambda test: if_generated(test, False), lambda test: if_generated(test, True)
-    )
-    vanished, appeared = _without_pairs(  # it has gained subtests
-        vanished, appeared, lambda test: test.function, lambda test: test.function[:-1]
-    )
+    for key_before, key_after in _ways_to_match(change):
+        vanished, appeared = _without_pairs(vanished, appeared, key_before, key_after)
     vanished, appeared = _without_renamed(change, vanished, appeared)
     return [*skipped, *vanished], appeared
 
 
+def _ways_to_match(change: Change) -> list[tuple[Key, Key]]:
+    """Return pairs of keys, for a test before the change and for one after it. The surest way comes first."""
+
+    def name_and_case(test: Test) -> Hashable:
+        return test.name, test.case
+
+    def function(test: Test) -> Hashable:
+        return test.function
+
+    def suite(test: Test) -> Hashable:
+        return test.function[:-1]
+
+    def name(test: Test) -> Hashable:
+        return test.name or None
+
+    def case_in_file(test: Test) -> Hashable:
+        # Numbers and the like are the cases of many tests.
+        return (test.file, test.case) if len(test.case) > _SHORTEST_TELLING_CASE else None
+
+    def generated_title(files: Files, test: Test) -> Hashable:
+        is_generated = test.language == "javascript" and definition_of(test, files) is None
+        return test.file if is_generated else None
+
+    return [
+        (name_and_case, name_and_case),  # it has moved
+        (function, function),  # its cases have other names
+        (name, name),  # it has moved, and its cases have other names
+        (case_in_file, case_in_file),  # the case has moved to another function
+        (
+            partial(generated_title, change.old),
+            partial(generated_title, change.new),
+        ),  # a table's titles differ
+        (function, suite),  # it has gained subtests
+    ]
+
+
 def _without_pairs(
-    vanished: Sequence[Test],
-    appeared: Sequence[Test],
-    key: Callable[[Test], Hashable],
-    key_of_appeared: Callable[[Test], Hashable] | None = None,
+    vanished: Sequence[Test], appeared: Sequence[Test], key_before: Key, key_after: Key
 ) -> tuple[list[Test], list[Test]]:
     """Pair each test with one of the other list that has the same key, and return those that are left over."""
     if not (vanished and appeared):
         return list(vanished), list(appeared)
-    vanished_keys = [key(test) for test in vanished]
-    appeared_keys = [(key_of_appeared or key)(test) for test in appeared]
+    vanished_keys = [key_before(test) for test in vanished]
+    appeared_keys = [key_after(test) for test in appeared]
 
     def unpaired(tests: Sequence[Test], keys: list[Hashable], partners: Counter[Hashable]) -> list[Test]:
         left_over = []
         for test, test_key in zip(tests, keys, strict=True):
-            if partners[test_key]:
+            if test_key is not None and partners[test_key]:
                 partners[test_key] -= 1
             else:
                 left_over.append(test)
@@ -136,7 +164,7 @@ def _without_renamed(
         if scores[likeliest]:
             renamed[old] = likeliest
     return _without_pairs(
-        vanished, appeared, lambda test: renamed.get(test.function, object()), lambda test: test.function
+        vanished, appeared, lambda test: renamed.get(test.function), lambda test: test.function
     )
 
 

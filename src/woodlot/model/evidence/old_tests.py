@@ -13,51 +13,66 @@ _MOST_TESTS_SHOWN = 3
 _OUTPUT_LINES = 8
 
 
-def newly_failing(before: Run, mixed: Run) -> list[Test]:
+def newly_failing(before: Run, first: Run) -> list[Test]:
     """Return the tests that passed at the base and fail on the new source, and the files that no longer load."""
     passed = {test.id for test in before.with_outcome("passed")}
     failed = {test.id for test in before.failures}
     return [
         test
-        for test in mixed.failures
+        for test in first.failures
         if test.id not in failed and (test.id in passed or test.outcome == "unloadable" or before.passed)
     ]
 
 
-def needs_second_run(before: Run, mixed: Run) -> bool:
+def needs_second_run(before: Run, first: Run) -> bool:
     """Whether the run failed in a way that flakiness could explain."""
-    failing = newly_failing(before, mixed)
+    failing = newly_failing(before, first)
     if failing:
         return any(test.outcome == "failed" for test in failing)
-    return bool(before.passed) and mixed.passed is False
+    return bool(before.passed) and first.passed is False
 
 
-def judge_old_tests(change: Change, before: Run, mixed: Run, second: Run | None) -> Part:
-    """Return findings for the old tests that fail on the new source. `second` ran those again, if that was needed."""
-    if before.passed is None:
-        return unmeasured(f"the base's check could not run: {before.problem}", Kind.OLD_TESTS_FAIL)
-    for run in (mixed, second):
-        if run and run.passed is None:
-            return unmeasured(f"that could not run: {run.problem}", Kind.OLD_TESTS_FAIL)
+def judge_old_tests(change: Change, before: Run, first: Run, second: Run | None) -> Part:
+    """Judge the old tests' `first` run on the new source. `second` ran those that failed again, if that was needed.
 
-    failing = newly_failing(before, mixed)
+    The result is empty if they pass.
+    """
+    obstacle = _obstacle(change, before, first, second)
+    if obstacle:
+        return unmeasured(obstacle, Kind.OLD_TESTS_FAIL)
+
+    failing = newly_failing(before, first)
     if failing:
-        passed_again = {test.id for test in second.with_outcome("passed")} if second else set()
-        steady = [test for test in failing if test.id not in passed_again]
-        if steady:
-            return Part(_findings(change, steady))
-        flaky = listed([test.label for test in failing], 3)
-        return Part(summary=[f"The old tests pass on the new code, though {flaky} only at the second try."])
-
-    if not before.passed and not before.with_outcome("passed"):
-        if not any(map(change.is_test, change.old.paths)):
-            return Part()  # the change brings the project's first tests
-        return unmeasured("the base does not pass its own check", Kind.OLD_TESTS_FAIL)
+        return _judge_failures(change, failing, second)
     if second and not second.passed:
         output = "\n".join(second.output.split("\n")[-_OUTPUT_LINES:])
         text = f"The base's check, with its tests and settings, fails on the new code.\n{output}"
         return Part([Finding(Kind.OLD_TESTS_FAIL, text.strip())])
     return Part()
+
+
+def _obstacle(change: Change, before: Run, first: Run, second: Run | None) -> str:
+    """Return why these runs say nothing about the old tests, or ""."""
+    if before.passed is None:
+        return f"the base's check could not run: {before.problem}"
+    for run in (first, second):
+        if run and run.passed is None:
+            return f"that could not run: {run.problem}"
+    reports_tests = before.with_outcome("passed") and first.tests
+    if not (before.passed or reports_tests) and change.has_old_tests:
+        return "the base does not pass its own check"
+    return ""
+
+
+def _judge_failures(change: Change, failing: Sequence[Test], second: Run | None) -> Part:
+    """Return findings for the tests that failed both times. Those that then passed are named as unknown."""
+    passed_again = {test.id for test in second.with_outcome("passed")} if second else set()
+    steady = [test for test in failing if test.id not in passed_again]
+    if steady:
+        return Part(_findings(change, steady))
+    names = listed([test.label for test in failing], 3)
+    reason = f"{names} failed among the others and passed alone, which may be flakiness or an effect of their order"
+    return unmeasured(reason, Kind.OLD_TESTS_FAIL)
 
 
 def _findings(change: Change, failing: Sequence[Test]) -> list[Finding]:

@@ -4,6 +4,7 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import PurePosixPath
 
 from woodlot.model.evidence.runs import Language
@@ -43,6 +44,7 @@ _HASH_COMMENTS = {
     ".mk",
     "",
 }
+_WHOLE_LINE_COMMENT = re.compile(r"(?m)^[ \t]*(//(?!go:).*|/\*(?s:.*?)\*/)")
 _RUST_TEST_MODULE = re.compile(r"(?ms)^#\[cfg\(test\)\]\s*(?:pub )?mod \w+ \{$.*?^\}$\n?")
 _FUNCTION_START = re.compile(
     r"\s*(async def|def|func|fn|pub fn)\s|.*\bfunction\b.*\{\s*$|(export )?const .*=> \{$"
@@ -54,7 +56,7 @@ def language_of(path: str) -> Language:
 
 
 def is_code(path: str, line: str) -> bool:
-    """Whether a line of this file is neither blank nor a comment."""
+    """Whether a line of this file looks neither blank nor like a comment."""
     text = line.strip()
     suffix = PurePosixPath(path).suffix
     if suffix in _HASH_COMMENTS:
@@ -71,12 +73,26 @@ def starts_function(line: str) -> bool:
 def code_of(path: str, text: str) -> str:
     """Return a form of a file that stays the same when only its comments or its docstrings change."""
     module = parse_python(text) if language_of(path) == "python" else None
-    if module is None:
-        return "\n".join(line for line in text.split("\n") if is_code(path, line))
+    if module:
+        with suppress(RecursionError):
+            return _without_docstrings(module)
+
+    suffix = PurePosixPath(path).suffix
+    if suffix in _HASH_COMMENTS:
+        text = re.sub(r"(?m)^\s*#.*", "", text)
+    elif suffix == ".rs" and "```" in text:
+        return text  # its comments hold tests
+    elif suffix in _SLASH_COMMENTS or suffix in _LANGUAGES:
+        text = _WHOLE_LINE_COMMENT.sub("", text)
+    return "\n".join(line for line in text.split("\n") if line.strip())
+
+
+def _without_docstrings(module: ast.Module) -> str:
+    """Return a syntax tree as text. Of its docstrings, only those with a doctest are kept."""
     for node in ast.walk(module):
         body = getattr(node, "body", None)
         if isinstance(body, list):
-            body[:] = [statement for statement in body if not _is_plain_text(statement)]
+            body[:] = [part for part in body if not _is_plain_text(part) or ">>>" in ast.unparse(part)]
     return ast.dump(module)
 
 

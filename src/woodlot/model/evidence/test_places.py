@@ -43,11 +43,10 @@ def definition_of(test: Test, files: Files) -> Definition | None:
 def _possible_files(test: Test, files: Files) -> list[str]:
     """Return the files that may define a test, the likeliest first. Go and Rust report only its package."""
     if test.language == "go":
-        in_package = [path for path in files.paths if (os.path.dirname(path) or ".") == test.file]
-        return sorted(path for path in in_package if path.endswith("_test.go"))
+        return [path for path in files.ending_in("_test.go") if (os.path.dirname(path) or ".") == test.file]
     if test.language == "rust":
         endings = (test.file, *(f"/{module}{end}" for module in test.suites for end in (".rs", "/mod.rs")))
-        return sorted(path for path in files.paths if path.endswith(endings))
+        return [path for path in files.ending_in(".rs") if path.endswith(endings)]
     return [test.file]
 
 

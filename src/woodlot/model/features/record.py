@@ -245,6 +245,7 @@ class Measurement(Record, frozen=True):
     base: str  # the commit that the change is measured from
     tree: str  # its tree
     deep: bool = False  # each hunk is to be undone too
+    retry: bool = False  # the runs that did not pass when it was last measured are to be made again
     findings: int | None = None  # how many findings it has; null until it has been measured
 
     def is_of(self, base: str, tree: str) -> bool:

@@ -16,7 +16,7 @@ from woodlot.store.agent_requests import AgentRequest, AgentRequestFile, Verb
 
 WAIT_SECONDS = 90  # agents' shells give up after two minutes
 
-_STILL_RUNNING = "It is still running. End your turn; the result will reach you as a message."
+STILL_RUNNING = "It is still running. End your turn; the result will reach you as a message."
 
 
 def ask_supervisor(
@@ -59,7 +59,7 @@ def ask_supervisor(
             return Done(feature, answer.text)
         file.heartbeat()
         time.sleep(0.2)
-    return Done(feature, _STILL_RUNNING)
+    return Done(feature, STILL_RUNNING)
 
 
 def seconds_to_wait(fleet: Fleet) -> float:

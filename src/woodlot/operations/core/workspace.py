@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from woodlot.model.checks.toolchains import Commands
 from woodlot.model.errors import BadInput, CheckError, NotFound, WoodlotError, WrongState
+from woodlot.model.features.display_state import landing_verb
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Checks, Feature
 from woodlot.model.guard.permissions import JOB
@@ -142,7 +143,7 @@ class Workspace:
 
     def checks_once_landed(self, commit: str) -> Checks | None:
         """Return the commands that would apply if the target had that commit or tree, or None if there is no check."""
-        config = self._config_changed_in(commit) or self.config
+        config = self._config_in(commit) or self.config
         setup, validation = config.setup_script, config.validation_command
         if setup is None or validation is None:
             detected = detect_commands(self.repository.git, commit, own_check=bool(validation))
@@ -150,10 +151,12 @@ class Workspace:
             validation = detected.validation if validation is None else validation
         return Checks(setup, validation) if validation else None
 
-    def _config_changed_in(self, commit: str) -> Config | None:
-        """Return the settings of a commit or tree, if its config is neither the target's nor that of the base."""
+    def _config_in(self, commit: str) -> Config | None:
+        """Return the settings of a commit or tree, if it has another config than the main checkout's last commit."""
         feature, git = self.feature, self.repository.git
-        revisions = (commit, f"refs/heads/{feature.target}", feature.base_commit)
+        revisions = [commit, "HEAD"]
+        if landing_verb(feature) == "pr" and git.is_ancestor(feature.base_commit, "HEAD"):
+            revisions.append(feature.base_commit)  # the forge's merge will have the newer one
         names = "".join(f"{revision}:{CONFIG_FILE}\n" for revision in revisions)
         blob, *known_blobs = git.text("cat-file", "--batch-check=%(objectname)", stdin=names).split("\n")
         if blob.endswith(" missing") or blob in known_blobs:
@@ -162,7 +165,7 @@ class Workspace:
             return settings_from(self.fleet.home, git.read_text_blob(blob), Path(CONFIG_FILE)).config
         except BadInput as error:
             raise CheckError(
-                f"the change breaks woodlot's settings: {error.message}", hint=error.hint
+                f"it would leave woodlot's settings broken: {error.message}", hint=error.hint
             ) from None
 
     def own_copy_at(self, site: Site, path: Path) -> Path:

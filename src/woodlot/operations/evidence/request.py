@@ -1,44 +1,61 @@
 """Asking for a change to be measured, and reading what has been measured so far."""
 
+from msgspec.structs import replace
+
 from woodlot.model.evidence.result import KINDS_THAT_NEED_RUNS, Evidence, combine, turned_off, unmeasured
 from woodlot.model.features.names import command
-from woodlot.model.features.record import Measurement
-from woodlot.model.transitions import measurements
+from woodlot.model.features.record import Feature, Measurement
+from woodlot.model.supervisor.decisions import Action
+from woodlot.model.transitions import blocks, measurements
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 
 
 def request_evidence(
-    workspace: Workspace, base: str, tree: str, *, deep: bool = False, again: bool = False
+    workspace: Workspace, base: str, tree: str, *, deep: bool = False, retry: bool = False
 ) -> None:
-    """Have a change measured, unless it has been or is being. With `again`, what could not be measured is retried."""
+    """Have a change measured, unless it has been or is being. With `retry`, a result that has gaps is not kept."""
     if not workspace.config.evidence:
         return
-    known = workspace.reload().measurement
-    if known and known.is_of(base, tree):
-        deep = deep or known.deep
-        saved = _saved_evidence(workspace, base, tree)
-        is_final = saved is not None and saved.state == "done" and not (again and saved.not_measured)
-        if deep == known.deep and (known.findings is None or is_final):
-            if known.findings is None:
-                wake_supervisor(workspace.fleet)
-            return
+    wanted = _measurement_needed(workspace, Measurement(base, tree, deep), retry=retry)
+    if wanted:
+        workspace.repository.git.set_ref(workspace.feature.ref("measured"), tree)  # so that git keeps it
+        workspace.update(lambda feature: measurements.request(_without_earlier_failure(feature), wanted))
 
-    workspace.repository.git.set_ref(workspace.feature.ref("measured"), tree)  # so that git keeps it
-    workspace.update(lambda feature: measurements.request(feature, Measurement(base, tree, deep)))
-    if _has_check(workspace, tree):
+    if wanted and _has_no_check(workspace, tree):
+        from woodlot.operations.evidence.measure import measure_without_a_check  # slow to import
+
+        measure_without_a_check(workspace)  # this takes less time than starting a job
+    elif workspace.feature.awaits_evidence:
         wake_supervisor(workspace.fleet)
-    else:
-        from woodlot.operations.evidence.measure import measure  # slow to import
-
-        measure(workspace)  # with nothing to run, this takes less time than starting a job
 
 
-def _has_check(workspace: Workspace, tree: str) -> bool:
-    review = workspace.feature.review
-    if review is None or review.tree != tree or not review.had_no_command:
-        return True
-    return workspace.feature.awaits_check_ahead or workspace.checks_once_landed(tree) is not None
+def _measurement_needed(workspace: Workspace, asked: Measurement, *, retry: bool) -> Measurement | None:
+    """Return the measurement to put in the feature's record, or None if the one that is there will do."""
+    known = workspace.reload().measurement
+    if known is None or not known.is_of(asked.base, asked.tree):
+        return asked
+    if asked.deep and not known.deep:
+        return asked
+    if known.findings is None:
+        return None  # it is under way
+
+    saved = _saved_evidence(workspace, asked.base, asked.tree)
+    if saved is None or saved.state != "done":
+        return replace(asked, deep=known.deep)
+    if retry and saved.not_measured:
+        return replace(asked, deep=known.deep, retry=True)
+    return None
+
+
+def _without_earlier_failure(feature: Feature) -> Feature:
+    """Forget that the job for an earlier measurement kept dying."""
+    return blocks.clear_failing_job(feature) if feature.failing_action == Action.MEASURE else feature
+
+
+def _has_no_check(workspace: Workspace, tree: str) -> bool:
+    """Whether the repository has no validation command, and this tree brings none."""
+    return not workspace.validation_command and workspace.checks_once_landed(tree) is None
 
 
 def request_evidence_for_review(workspace: Workspace) -> None:
@@ -54,8 +71,8 @@ def evidence_so_far(workspace: Workspace, base: str, tree: str) -> Evidence:
     if not workspace.config.evidence:
         return turned_off(base, tree)
 
-    wanted = feature.measurement
     saved = _saved_evidence(workspace, base, tree)
+    wanted = feature.measurement
     if feature.awaits_evidence and wanted and wanted.is_of(base, tree):
         if saved and saved.state == "measuring":
             return saved
@@ -64,8 +81,13 @@ def evidence_so_far(workspace: Workspace, base: str, tree: str) -> Evidence:
         return saved
     if feature.checking and feature.checking.tree == tree:
         return combine(base, tree, [], step="waiting for the check")
-    reason = f"nobody has run `{command('evidence', feature.name)}`"
-    return combine(base, tree, [unmeasured(reason, *KINDS_THAT_NEED_RUNS)])
+
+    if feature.open:
+        reason = f"it waits for `{command('evidence', feature.name)}`"
+    else:
+        reason = f"{feature.name} was closed before its measuring ended"
+    nothing = combine(base, tree, [unmeasured(reason, *KINDS_THAT_NEED_RUNS)])
+    return replace(nothing, findings=saved.findings) if saved else nothing
 
 
 def _saved_evidence(workspace: Workspace, base: str, tree: str) -> Evidence | None:

@@ -48,6 +48,7 @@ def mixed_tree(git: Git, base: str, tree: str, plan: Mapping[str, str | None]) -
             continue
         text = plan[entry.path]
         if text is not None:
-            entry = entry._replace(new_mode=entry.old_mode, new_id=git.store_blob(text))
+            mode = entry.new_mode if entry.status == "A" else entry.old_mode
+            entry = entry._replace(new_mode=mode, new_id=git.store_blob(text))
         entries.append(entry)
     return tree_with_entries(git, tree, entries)

@@ -155,7 +155,7 @@ def diagnose(workspace: Workspace, candidate: Candidate, *, target_passes: bool 
 def _target_failure(workspace: Workspace, candidate: Candidate) -> CheckResult | None:
     """Check the target without the feature. Return the result if it does not pass, and None if it does."""
     label = f"validation of {candidate.target} alone"
-    for checks in required_checks(workspace):
+    for checks in checks_for_commit(workspace, candidate.tip):
         history = History(workspace, workspace.repository.git.tree_of(candidate.tip), checks)
         key = history.key(candidate.tip, candidate.target)
         saved = history.saved(key, since=workspace.fleet.began)  # an earlier command's result is too old

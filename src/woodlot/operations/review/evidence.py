@@ -3,13 +3,13 @@
 import time
 
 from woodlot.model.errors import Internal, WrongState
-from woodlot.model.evidence.result import Evidence
+from woodlot.model.evidence.result import Evidence, combine
 from woodlot.model.features.lifecycle import PREPARING
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature
 from woodlot.model.supervisor.decisions import Action
 from woodlot.model.transitions.phases import refuse_closed
-from woodlot.operations.core.ask_supervisor import ask_supervisor, seconds_to_wait
+from woodlot.operations.core.ask_supervisor import STILL_RUNNING, ask_supervisor, seconds_to_wait
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_if_needed
@@ -35,7 +35,9 @@ def evidence(fleet: Fleet, feature: Feature, *, deep: bool = False) -> Evidence:
     deadline = float("inf")
     if fleet.caller.is_agent:
         deadline = time.monotonic() + seconds_to_wait(fleet)
-        ask_supervisor(fleet, feature, "evidence --deep" if deep else "evidence")
+        answer = ask_supervisor(fleet, feature, "evidence --deep" if deep else "evidence")
+        if answer.summary == STILL_RUNNING:  # the record may still name an earlier change
+            return combine(feature.base_commit, "", [], step="waiting for another command")
     else:
         measure_current_change(workspace, deep=deep)
     return _wait(workspace, deadline)
@@ -55,7 +57,7 @@ def measure_current_change(workspace: Workspace, *, deep: bool) -> tuple[str, st
     if feature.phase in PREPARING:
         raise WrongState(f"{feature.name} is not set up yet", hint=command("show", feature.name))
     base, tree = location_of(workspace).current_change()
-    request_evidence(workspace, base, tree, deep=deep, again=True)
+    request_evidence(workspace, base, tree, deep=deep, retry=True)
     return base, tree
 
 

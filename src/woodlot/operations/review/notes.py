@@ -1,5 +1,6 @@
 """The notes on a request: what a reviewer should know that the diff does not show."""
 
+import filecmp
 import os
 
 from woodlot.model.features.record import Review
@@ -28,9 +29,8 @@ def left_out_notes(workspace: Workspace, snapshot: Snapshot) -> list[str]:
 
     nested_repositories = [path for path in snapshot.left_out if path.endswith("/")]
     left_out_files = [path for path in snapshot.left_out if not path.endswith("/")]
-    attached = {file.name for file in workspace.files.attachments.glob("*")}
     generated = [
-        path for path in left_out_files if path not in unignored and os.path.basename(path) not in attached
+        path for path in left_out_files if path not in unignored and not _is_attached(workspace, path)
     ]
     once_ignored = [path for path in left_out_files if path in unignored]
 
@@ -43,6 +43,13 @@ def left_out_notes(workspace: Workspace, snapshot: Snapshot) -> list[str]:
         "as git ignores them": ignored_work(workspace),
     }
     return [f"Left out, {reason}: {listed(paths, 30)}" for reason, paths in paths_by_reason.items() if paths]
+
+
+def _is_attached(workspace: Workspace, path: str) -> bool:
+    """Whether the request shows this file of the worktree among its attachments."""
+    attachment = workspace.files.attachments / os.path.basename(path)
+    file = workspace.feature.worktree / path
+    return attachment.is_file() and file.is_file() and filecmp.cmp(attachment, file, shallow=False)
 
 
 def ignored_file_notes(workspace: Workspace, base: str, tree: str) -> list[str]:

@@ -4,10 +4,11 @@ A check that a person waits for stops a check ahead to get its slot, and any che
 """
 
 import os
+import signal
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from itertools import count
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from woodlot.system import locks, processes
 
 _AHEAD = "the check ahead of "  # then a feature's name. A person's check may take such a slot
 _MEASURING = "the measuring of "  # then a feature's name. Any check may take such a slot
+_LONGEST_STOP = 10  # seconds that a check waits for its feature's measurement to stop
 _PERSON_WAITING = "waiting-0"  # a folder of locks, one for each check that a person is waiting for
 
 
@@ -75,19 +77,29 @@ def _is_at_the_gate(workspace: Workspace) -> bool:
 
 def _stop_own_measuring(workspace: Workspace) -> None:
     """Stop the feature's measurement, as two runs of its tests at once might make the gate's own fail."""
-    if workspace.feature.measurement:
-        own = [
-            holder for holder in _holders(workspace) if holder.purpose == _MEASURING + workspace.feature.name
-        ]
-        processes.end([holder.process for holder in own], grace=30)
+    purpose = _MEASURING + workspace.feature.name
+    deadline = time.monotonic() + _LONGEST_STOP
+    while time.monotonic() < deadline:
+        own = [holder for holder in _holders(workspace) if holder.purpose == purpose]
+        if not own:
+            return
+        _ask_to_stop(own[0])
+        time.sleep(0.05)
 
 
 def _stop_one_measuring(workspace: Workspace) -> bool:
-    """Stop the youngest measurement, and return whether there was one. The supervisor starts it again later."""
+    """Ask the youngest measurement to give up its slot, and return whether there is one."""
     measuring = [holder for holder in _holders(workspace) if holder.purpose.startswith(_MEASURING)]
     if measuring:
-        processes.end([max(measuring, key=lambda holder: holder.since).process], grace=30)
+        _ask_to_stop(max(measuring, key=lambda holder: holder.since))
     return bool(measuring)
+
+
+def _ask_to_stop(measuring: locks.LockNote) -> None:
+    """Signal a measurement, which frees its slot and then tidies up. The supervisor starts it again later."""
+    if processes.alive(measuring.process):
+        with suppress(ProcessLookupError):
+            os.kill(measuring.process.pid, signal.SIGTERM)
 
 
 def stop_own_check_ahead(workspace: Workspace) -> None:

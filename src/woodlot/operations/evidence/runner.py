@@ -33,7 +33,7 @@ from woodlot.system import locks
 from woodlot.system.scripts import Outcome
 
 
-class Runs:
+class TreeRunner:
     """Runs a feature's check on any tree."""
 
     def __init__(self, workspace: Workspace, checks: Checks, base: str) -> None:
@@ -43,24 +43,31 @@ class Runs:
         self._saved = MeasuredRuns(workspace.fleet.home, workspace.repository.git_dir)
         self._inputs = inputs_digest(workspace, checks)
 
-    def of(self, tree: str, *, follow: Sequence[str] = (), only: Sequence[str] = (), attempt: int = 1) -> Run:
+    def run(
+        self,
+        tree: str,
+        *,
+        follow: Sequence[str] = (),
+        only: Sequence[str] = (),
+        attempt: int = 1,
+        retry: bool = False,
+    ) -> Run:
         """Return the result of the check on a tree, and run it unless it is saved.
 
         It follows the lines of the files `follow`. With `only`, it runs just the tests of those names, if the runner
-        can. Each `attempt` is a run of its own.
+        can. Each `attempt` is a run of its own. With `retry`, a saved run counts only if it passed.
         """
         checks = self._checks
         key = digest(__version__, self._inputs, checks.setup, checks.validation, tree, follow, only, attempt)
         with locks.lock(self._saved.lock(key), f"measuring {self._workspace.feature.name}"):
             run = self._saved.get(key)
-            if run is None:
-                with measuring_slot(self._workspace):
-                    run = self._run(tree, follow, only)
+            if run is None or (retry and not run.passed):
+                run = self._run_afresh(tree, follow, only)
                 if run.passed is not None:
                     self._saved.put(key, run)
         return run
 
-    def _run(self, tree: str, follow: Sequence[str], only: Sequence[str]) -> Run:
+    def _run_afresh(self, tree: str, follow: Sequence[str], only: Sequence[str]) -> Run:
         workspace = self._workspace
         git = workspace.repository.git
         if tree == git.tree_of(self._base):
@@ -99,6 +106,8 @@ class Runs:
         with temporary_checkout(workspace, commit) as site, ExitStack() as afterwards:
             if checks.setup:
                 afterwards.callback(clean_up_after, workspace, site)
+            # The slot is given up before the clean-up, so that a check which stops this run need not wait for that.
+            afterwards.enter_context(measuring_slot(workspace))
             set_up_from_nothing(workspace, site, commit, checks.setup)
 
             command = probe_command(str(probe))
@@ -112,7 +121,8 @@ class Runs:
     def _run_on_runner(self, commit: str, probe: Path) -> tuple[Outcome, dict[str, str]]:
         """Run set-up and the check on the `check_runner`. Return how the check ended, and its reports."""
         checks = Checks(self._checks.setup, probe_command_that_prints(f"../{runner_job.EXTRA}"))
-        ending = run_job(self._workspace, "the check", commit, checks, extra=probe)
+        with measuring_slot(self._workspace):
+            ending = run_job(self._workspace, "the check", commit, checks, extra=probe)
         if ending.step == runner_job.SET_UP:
             raise CheckError("set-up failed")
         output, reports = split_reports(ending.output)
