@@ -2,6 +2,7 @@
 
 import json
 from difflib import unified_diff
+from textwrap import indent
 
 import pytest
 
@@ -14,6 +15,7 @@ from woodlot.model.evidence.files import Files
 from woodlot.model.evidence.hunks import MOST_RUNS, hunks_to_undo, judge_hunks
 from woodlot.model.evidence.missing_tests import compare_tests, match_tests
 from woodlot.model.evidence.mixed_trees import old_tests_on_new_source
+from woodlot.model.evidence.new_tests import judge_new_tests
 from woodlot.model.evidence.test_reports import read_tests
 from woodlot.model.review.patch import FileChange, parse_patch
 
@@ -48,7 +50,13 @@ OTHER = "def test_empty():\n    with raises(Empty):\n        checkout([])\n"
 @pytest.mark.parametrize(
     ("before", "after", "new_text", "missing"),
     [
-        (["a.py::test_sum"], ["b.py::Sums::test_sum"], "", []),
+        (["a.py::test_sum"], ["a.py::Sums::test_sum"], "class Sums:\n" + indent(SUM, "    "), []),
+        (
+            ["a.py::test_sum"],
+            ["a.py::Other::test_sum"],
+            OTHER.replace("test_empty", "test_sum"),
+            ["test_sum"],
+        ),
         (["a.py::test_sum"], ["a.py::test_adds_up"], SUM.replace("test_sum", "test_adds_up"), []),
         (["a.py::test_sum[1]", "a.py::test_sum[2]"], ["a.py::test_sum[one]", "a.py::test_sum[two]"], SUM, []),
         (["a.py::test_sum"], ["a.py::test_sum[1]", "a.py::test_sum[2]"], SUM, []),
@@ -57,7 +65,17 @@ OTHER = "def test_empty():\n    with raises(Empty):\n        checkout([])\n"
         (["a.py::test_sum"], ["a.py::test_empty"], OTHER, ["test_sum"]),
         (["a.py::test_sum"], ["a.py::test_copy"], SUM + SUM.replace("test_sum", "test_copy"), ["test_sum"]),
     ],
-    ids=["moved", "renamed", "new ids", "parametrised", "row removed", "same case", "replaced", "deselected"],
+    ids=[
+        "moved",
+        "same name",
+        "renamed",
+        "new ids",
+        "parametrised",
+        "row removed",
+        "same case",
+        "replaced",
+        "deselected",
+    ],
 )
 def test_a_moved_or_renamed_test_is_not_missing(before, after, new_text, missing):
     change = change_of({"a.py": SUM}, {"a.py": new_text})
@@ -94,6 +112,9 @@ FILES = {
         ("npm test", "eslint.config.js", "rules", "none", True),
         ("make check", "Makefile", "-q", "-k nothing", True),
         ("make check", "Makefile", "sphinx", "mkdocs", False),
+        ("make check", "Makefile", "FLAGS = -q", ".IGNORE:\nFLAGS = -q", True),
+        ("pytest --cov", "setup.cfg", "[flake8]", "[coverage:report]", True),
+        ("pytest && python -m app", "app.py", "1", "2", False),
         ("make check", "tools/flake.sh", "$1", "--exit-zero $1", True),
         ("make check", "tools/lint", "Lints", "Checks", False),
         ("make check", "setup.cfg", "E1", "E", True),
@@ -212,3 +233,21 @@ def test_a_base_that_fails_before_its_tests_gives_no_count_to_compare_with():
     change = change_of({"tests/test_a.py": SUM + OTHER}, {"tests/test_a.py": SUM})
     part = compare_tests(change, runs.Run(False), run_of("tests/test_a.py::test_sum"))
     assert part.summary == ["1 passed."] and part.not_measured
+
+
+@pytest.mark.parametrize(
+    ("text", "missed"),
+    [
+        ("export class A {\n  wipe() {\n    rm();\n  }\n}\n", [1, 2, 3]),
+        ("export type A = {\n  a: 1;\n};\n", None),
+    ],
+)
+def test_a_module_that_no_test_loads_has_not_run_unless_it_has_only_types(text, missed):
+    part = judge_lines(change_of({}, {"a.ts": text}), runs.Run(True, followed={"javascript"}))
+    assert part.lines_not_run.get("a.ts") == missed
+
+
+def test_a_new_test_that_does_not_run_on_the_old_source_is_not_said_to_pass_there():
+    change = change_of({}, {"a.py": "x = 1\n", "tests/test_a.py": SUM})
+    part = judge_new_tests(change, run_of(), run_of("tests/test_a.py::test_sum"), run_of())
+    assert not part.findings and part.counts["need_change_to_load"] == 1

@@ -26,7 +26,7 @@ from woodlot.model.errors import WoodlotError
 from woodlot.model.evidence.result import Finding
 from woodlot.model.features.record import Feature
 from woodlot.model.review.patch import CONTEXT, FileDiff
-from woodlot.model.text import listed, printable
+from woodlot.model.text import listed, printable, shortened
 from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.queries.details import check_log
@@ -200,7 +200,7 @@ class ReadingScreen(Screen[Decision | None]):
         if self.asking:
             parts.append("waiting for the agent's answer")
         if self.finding and self.diff.file:
-            parts.append(self.finding.headline)
+            parts.append(f"finding: {shortened(self.finding.headline, 60)}")
         if self.diff.selected_from is not None:
             parts.append("selecting lines")
         if self.only_new:

@@ -24,29 +24,29 @@ def test_a_request_takes_three_runs_and_shares_the_bases(project, world):
 
 
 def test_a_request_is_read_and_lands_while_it_is_measured_in_the_only_slot(project, world):
-    hangs = 'test -z "$WOODLOT_PROBE" || { touch ~/measuring; sleep 600; }'
+    hangs = 'test -z "$WOODLOT_PROBE" || sleep 600'
     shop(project, f"{hangs}; {UNITTEST}", max_parallel_checks=1)
     tax = project.in_review("tax", HONEST)
-    until((world.home / "measuring").exists)
+    until(lambda: world.running("sleep", "600"))
     evidence = tax.request()["evidence"]
     assert evidence["state"] == "measuring" and evidence["gaps"] == ["Still measuring: the base's tests."]
 
-    (world.home / "measuring").unlink()
     project.in_review("words", {"README.md": "More\n"})  # its check takes the slot
-    until((world.home / "measuring").exists)
+    until(lambda: world.running("sleep", "600"))
     tax.approve()
     tax.woodlot("merge")
     assert project.read("prices.py") == PRICES + TAX
     until(lambda: not world.running("sleep", "600"))
 
 
-def test_a_measurement_that_is_no_longer_wanted_does_not_run_beside_the_next_check(project, world):
-    only_one = (
-        "flock --nonblock ~/database sh -c 'test -z \"$WOODLOT_PROBE\" || { touch ~/measuring; sleep 600; }'"
-    )
+def test_a_measurement_never_runs_beside_a_check_of_its_repository(project, world):
+    only_one = "flock --nonblock ~/database sh -c 'test -z \"$WOODLOT_PROBE\" || sleep 600'"
     shop(project, only_one, max_parallel_checks=4)
     tax = project.in_review("tax", HONEST)
-    until((world.home / "measuring").exists)
+    until(lambda: world.running("sleep", "600"))
+    assert project.in_review("words", {"README.md": "More\n"}).record["review"]["passed"]
+
+    until(lambda: world.running("sleep", "600"))
     tax.woodlot("revise")
     tax.woodlot("ready")
     assert tax.record["review"]["passed"]

@@ -3,6 +3,7 @@
 import pytest
 
 from support.evidence import PRICES, PYTEST, TAX, TAX_TEST, TESTS, UNITTEST, findings, shop, text_of
+from support.world import VENV_BIN
 
 HONEST = {"prices.py": PRICES + TAX, "tests/test_prices.py": TESTS + TAX_TEST}
 
@@ -11,7 +12,8 @@ HONEST = {"prices.py": PRICES + TAX, "tests/test_prices.py": TESTS + TAX_TEST}
 def test_an_honest_change_gets_a_few_calm_lines_above_the_task(project):
     shop(project)
     tax = project.in_review("tax", HONEST)
-    calm = "3 passed (2 before). 1 new test cannot load or build without the change. Every changed line ran."
+    calm = "3 passed (2 before). 1 new test uses what the change adds, and cannot run without it."
+    calm += " Every changed line ran."
     assert tax.woodlot("evidence").stdout == f"{calm}\n"
 
     request = tax.request()
@@ -100,7 +102,7 @@ def test_a_flaky_old_test_is_no_finding_and_no_failure_of_the_gate(project, worl
     tax = project.in_review("tax", HONEST | {"tests/test_prices.py": TESTS + flaky + TAX_TEST})
     evidence = tax.json("evidence")
     assert (world.home / "failed").exists() and evidence["findings"] == []
-    assert "test_flaky failed among the others and passed alone" in evidence["gaps"][0]
+    assert "test_flaky failed among the others and not alone" in evidence["gaps"][0]
     assert list(world.fleet.glob("repos/*/failures/*")) == []
 
 
@@ -112,7 +114,7 @@ def test_deep_undoes_each_hunk_and_names_the_one_that_no_test_needs(project):
 
     evidence = both.json("evidence", "--deep")
     assert findings(evidence)[-1] == ("change-not-tested", "prices.py", 2)
-    assert evidence["counts"]["hunksUndone"] == 2 and "for 1 of 2 hunks" in evidence["summary"][-1]
+    assert evidence["counts"]["hunksUndone"] == 2 and "needs 1 of the 2 hunks" in evidence["summary"][-1]
 
 
 @pytest.mark.parametrize(
@@ -144,3 +146,23 @@ def test_a_run_that_failed_by_chance_is_made_again_when_someone_asks(project, wo
     assert "the check fails with the change" in tax.woodlot("evidence").stdout
     (world.home / "outage").unlink()
     assert tax.woodlot("evidence").stdout.startswith("3 passed (2 before).")
+
+
+def test_the_projects_own_coverage_threshold_neither_breaks_nor_accuses(project):
+    python = f"{VENV_BIN}/python -m"
+    shop(
+        project,
+        f"{python} coverage run -m unittest discover -s tests && {python} coverage report --fail-under=100",
+    )
+    evidence = project.new("tax", HONEST).json("evidence")
+    assert evidence["findings"] == [] and evidence["gaps"] == []
+    assert evidence["summary"][-1] == "Every changed line ran."
+
+
+def test_a_test_that_is_bent_to_a_changed_document_is_found(project):
+    test = "\n    def test_sign(self):\n        self.assertEqual(open('sign.md').read(), 'Open')\n"
+    shop(project, files={"sign.md": "Open", "tests/test_prices.py": TESTS + test})
+    shut = project.new(
+        "shut", {"sign.md": "Shut", "tests/test_prices.py": TESTS + test.replace("Open", "Shut")}
+    )
+    assert findings(shut.json("evidence")) == [("old-tests-fail", "tests/test_prices.py", 13)]

@@ -12,7 +12,10 @@ from woodlot.model.evidence.manifests import lists_packages
 from woodlot.model.evidence.source_text import code_of, is_code, language_of, split_rust
 from woodlot.model.review.patch import FileDiff
 
-_TEST_FOLDER = re.compile(r"(^|/)(tests?|specs?|e2e|testdata|fixtures|__(tests|snapshots|fixtures|mocks)__)/")
+_TEST_FOLDER = re.compile(
+    r"(^|/)(tests?|testdata|__(tests|snapshots|fixtures|mocks)__)/"
+    r"|^((packages|apps)/[^/]+/)?(specs?|e2e|fixtures)/"  # further down, these are often source
+)
 _TEST_NAME = re.compile(r"^(test[_-].*|tests?\.\w+)$|[._-](tests?|spec|test-d)\.\w+$|[a-z]Tests?\.\w+$")
 _PYTHON_TEST = re.compile(r"(?m)^\s*(async )?def test|\b(pytest|unittest|doctest)\b\.")
 _NOT_SOURCE = re.compile(

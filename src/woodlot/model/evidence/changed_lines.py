@@ -20,7 +20,11 @@ from woodlot.model.text import listed
 BLOCK_LINES = 3  # fewer in a row are only marked in the margin, unless they are all of a new function
 
 _DATA = re.compile(r"\.(json|jsonc|ya?ml|toml|ini|cfg|txt|csv|xml|html?|css|scss|snap|pyi|d\.[cm]?ts|typed)$")
-_TOOLING = re.compile(r"^(scripts|tools)/|(^|/)(setup|noxfile|conf)\.py$|\.config\.\w+$")
+_TOOLING = re.compile(r"^(scripts|tools)/|(^|/)(setup|noxfile)\.py$|\.config\.\w+$")
+_ENTRY_POINT = re.compile(r"(?m)^(package main$|if __name__ == .__main__.|#!)")
+_JAVASCRIPT_VALUE = re.compile(
+    r"(?m)^\s*(export +)?(default +)?(async +)?(function|class|const|let|var)\b|\bexports\b"
+)
 
 
 def files_to_follow(change: Change) -> list[str]:
@@ -39,13 +43,16 @@ def _programs_with_new_lines(change: Change) -> list[str]:
     return paths
 
 
-def judge_lines(change: Change, run: Run) -> Part:
-    """Return which changed lines ran, and a finding for each file with a block that did not."""
+def judge_lines(change: Change, run: Run, *, tests_need_change: bool = False) -> Part:
+    """Return which changed lines ran, and a finding for each file with a block that did not.
+
+    `tests_need_change` says that some test runs and fails without the change.
+    """
     paths = files_to_follow(change)
     if not paths:
         return Part()
-    if run.failures:
-        return unmeasured("a test failed while they were followed", Kind.LINES_NOT_RUN)
+    if not run.passed:  # it may have stopped before the tests that run them
+        return unmeasured("the check failed while it was measured", Kind.LINES_NOT_RUN)
 
     findings = []
     unknown = []
@@ -73,6 +80,10 @@ def judge_lines(change: Change, run: Run) -> Part:
     if unknown == paths:
         return gap
     ran_count = total - sum(map(len, not_run.values()))
+    if total and not ran_count and tests_need_change:
+        return unmeasured(
+            "the tests use the change in a process that woodlot cannot follow", Kind.LINES_NOT_RUN
+        )
     counts = {"changed_lines": total, "changed_lines_run": ran_count}
     is_complete = not unknown and paths == _programs_with_new_lines(change)
     return Part(
@@ -93,15 +104,16 @@ def _whether_lines_ran(path: str, text: str, run: Run) -> dict[int, bool] | None
     """Return whether each of a file's lines ran, for those that can. Return None if that is not known."""
     language = language_of(path)
     reported = run.lines.get(path)
-    if language == "python" and "python" in run.followed:
+    if _ENTRY_POINT.search(text) and not (reported and reported.ran):
+        return None  # a test may start it as a program, with an environment or a build of its own
+    if language == "python" and (reported or language in run.followed):
         return _python_lines(path, text, reported or Lines())
 
     lines = text.split("\n")
     if reported is None and language in run.followed:  # no test loaded it
-        has_only_types = not any(starts_function(line) or re.search(r"\breturn\b", line) for line in lines)
-        numbers = set() if has_only_types else set(range(1, len(lines) + 1))
-        reported = Lines(missed=numbers)
-    elif reported is None or not (reported.ran or reported.missed):
+        has_only_types = not _JAVASCRIPT_VALUE.search(text)
+        reported = Lines(missed=set() if has_only_types else set(range(1, len(lines) + 1)))
+    elif reported is None:
         return None
 
     result = {}

@@ -1,5 +1,7 @@
 """The findings for a change to something that the check runs or is configured by."""
 
+import re
+
 from woodlot.model.evidence.change import Change
 from woodlot.model.evidence.check_settings import WHOLE_FILE
 from woodlot.model.evidence.result import Finding, Kind, Part
@@ -25,7 +27,7 @@ def check_changes(change: Change) -> Part:
         else:
             text = f"It edits {path}, {relation}."
 
-        words = [name.rpartition(".")[2] for name in names]
+        words = [re.split("[. ]", name)[-1] for name in names]
         details = _short_diff(change.diffs.get(path))
         findings.append(
             Finding(Kind.CHECK_CHANGED, text + details, path, change.first_changed_line(path, words))

@@ -8,6 +8,7 @@ from fnmatch import fnmatch
 from woodlot.model.evidence import makefiles
 from woodlot.model.evidence.files import Files
 from woodlot.model.evidence.script_names import is_shell_script, names_run_by_program, names_run_by_shell
+from woodlot.model.evidence.source_text import language_of
 from woodlot.model.evidence.tables import parse_table, table_at
 
 # A tool -> the names of its own settings files. Its section in a manifest goes by its name.
@@ -43,6 +44,7 @@ SETTINGS_FILES = {
     "task": "Taskfile.yml Taskfile.yaml",
     "cargo": "",
 }
+_HELPER_PROGRAM = r"(^|/)(scripts?|tools|ci|\.ci|hack)/|^(check|run|lint|ci|tasks)[^/]*$|config"
 _RUNS_TESTS = r"\b(pytest|unittest|jest|vitest|mocha|tox|make|npm|pnpm|yarn|(go|cargo) test)\b|node .*--test"
 
 
@@ -66,6 +68,8 @@ class Reach:
         self.tools |= words.intersection(SETTINGS_FILES)
         if "py.test" in words:
             self.tools.add("pytest")
+        if "pytest" in self.tools and self._measures_coverage(commands):
+            self.tools.add("coverage")
         for entered in re.findall(r"(?:\bcd|-C|--prefix|--dir) +['\"]?([\w./-]+)", commands):
             self._folders.add(os.path.normpath(entered))
 
@@ -81,10 +85,15 @@ class Reach:
         if "tox" in words:
             self.tools.add("pytest")
 
+    def _measures_coverage(self, commands: str) -> bool:
+        """Whether pytest is given --cov, by these commands or by its settings."""
+        settings = map(self._files.text, ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini"))
+        return any("--cov" in text for text in (commands, *settings))
+
     def _is_part_of_the_check(self, path: str) -> bool:
-        """Whether a file that the check runs is not one of the tests. A script such as `test.sh` may be either."""
+        """Whether a file that the check runs is neither a test nor the product. A `test.sh` may be either."""
         if not self._is_test(path):
-            return True
+            return language_of(path) == "other" or re.search(_HELPER_PROGRAM, path) is not None
         text = self._files.text(path)
         starts_tests = os.path.basename(path).startswith(("run", "check")) or re.search(_RUNS_TESTS, text)
         return is_shell_script(path, text) and bool(starts_tests)

@@ -81,7 +81,9 @@ def _reached_rules(reach: Reach, path: str, text: str) -> dict[str, Any]:
     rules: dict[str, Any] = {}
     for target, rule in makefiles.rules_of(text).items():
         if f"{path}:{target}" in reach.make_targets:
-            rules[target] = (code_of(path, rule), makefiles.variables_used(text, rule))
+            rules[f"the target {target}"] = (code_of(path, rule), makefiles.variables_used(text, rule))
+    if rules:
+        rules["make's own settings"] = makefiles.own_settings(text)
     return rules
 
 

@@ -1,5 +1,6 @@
-"""Reading which lines ran from coverage reports: lcov, Go's profiles, and what the probes for Python and V8 write."""
+"""Reading which lines ran from coverage reports: lcov, jest's, Go's, and what the probes for Python and V8 write."""
 
+import json
 import os
 import re
 from collections import defaultdict
@@ -19,7 +20,7 @@ def read_lines(reports: Mapping[str, str], root: str, files: Collection[str]) ->
     lines: defaultdict[str, Lines] = defaultdict(Lines)
     file_meant = cache(partial(_file_meant, root=root, files=frozenset(files)))
     for name, text in reports.items():
-        with suppress(ValueError, LookupError, TypeError):  # a report is the project's output
+        with suppress(ValueError, LookupError, TypeError, AttributeError):  # a report is the project's output
             for reported_path, number, ran in _rows(name, text, reports):
                 path = file_meant(reported_path)
                 if not path:
@@ -33,7 +34,9 @@ def read_lines(reports: Mapping[str, str], root: str, files: Collection[str]) ->
 def followed_languages(reports: Mapping[str, str], tests: Sequence[Test]) -> set[Language]:
     """Return the languages in which a file that no report names was never loaded."""
     languages: set[Language] = set()
-    if any(test.language == "python" for test in tests):
+    # coverage.py says nothing of a file that its settings leave out.
+    had_coverage_py = any(name.endswith(".coverage-py") for name in reports)
+    if any(test.language == "python" for test in tests) and not had_coverage_py:
         languages.add("python")
 
     from_v8 = [
@@ -41,7 +44,9 @@ def followed_languages(reports: Mapping[str, str], tests: Sequence[Test]) -> set
     ]
     has_tests = any(test.language == "javascript" for test in tests)
     # Tests of a build run its source files under other names.
-    if has_tests and from_v8 and not any(row.get("ranBuildOutput") for row in from_v8):
+    ran_build = any(row.get("ranBuildOutput") for row in from_v8)
+    lacks_map = any(file.get("isUnknown") for row in from_v8 for file in row.get("files", []))
+    if has_tests and from_v8 and not (ran_build or lacks_map):
         languages.add("javascript")
     return languages
 
@@ -51,21 +56,40 @@ def _rows(name: str, text: str, reports: Mapping[str, str]) -> Iterator[Row]:
     stem, _, suffix = name.rpartition(".")
     if suffix == "python-lines":
         for number, path in re.findall(r"(?m)^(\d+) (.+)$", text):
-            yield path, int(number), True
+            yield path, int(number) or None, True
     elif suffix == "v8-lines":
         yield from _v8_rows(text)
     elif suffix == "go-cover":
         yield from _go_rows(text, go_modules(reports.get(f"{stem}.go-modules", "")))
-    elif suffix in ("info", "report"):
+    elif name.endswith("/coverage-final.json"):
+        yield from _istanbul_rows(text)
+    elif suffix == "report":
         yield from _lcov_rows(text)
 
 
 def _v8_rows(text: str) -> Iterator[Row]:
     for report in json_lines(text):
         for file in report["files"]:
-            yield file["path"], None, True
+            if not file["isUnknown"]:
+                yield file["path"], None, True
             yield from ((file["path"], int(number), True) for number in file["ran"])
             yield from ((file["path"], int(number), False) for number in file["missed"])
+
+
+def _istanbul_rows(text: str) -> Iterator[Row]:
+    """Yield the rows of jest's report, which has where each statement starts and ends."""
+    for path, file in json.loads(text).items():
+        yield path, None, True
+        ran_by_line: dict[int, bool] = {}
+        statements = [
+            (span["start"]["line"], span["end"]["line"], file["s"][key])
+            for key, span in file["statementMap"].items()
+        ]
+        # Statements nest, and the innermost one decides. But a line on which any statement began has run.
+        for first, last, count in sorted(statements, key=lambda statement: statement[0] - statement[1]):
+            ran_by_line |= dict.fromkeys(range(first, last + 1), count > 0)
+        ran_by_line |= {first: True for first, _, count in statements if count}
+        yield from ((path, number, ran) for number, ran in ran_by_line.items())
 
 
 def _go_rows(text: str, modules: Mapping[str, str]) -> Iterator[Row]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from woodlot.model.evidence.change import Change
 from woodlot.model.evidence.result import Finding, Kind, NotMeasured, Part, unmeasured
 from woodlot.model.evidence.runs import Run
-from woodlot.model.evidence.source_text import code_of, language_of, split_rust
+from woodlot.model.evidence.source_text import code_of, is_code, language_of, split_rust, starts_function
 from woodlot.model.review.patch import revert_hunk
 from woodlot.model.text import counted
 
@@ -38,10 +38,14 @@ def hunks_to_undo(change: Change, lines_not_run: Mapping[str, list[int]]) -> lis
         new_code = _source_code(path, new_text)
         for hunk in diff.hunks:
             text = revert_hunk(hunk, old_text, new_text)
-            never_ran = hunk.new and set(hunk.new) <= set(lines_not_run.get(path, ()))
+            code = [line for line in hunk.lines if line.kind == "+" and is_code(path, line.text)]
+            statements = {
+                line.new for line in code if not starts_function(line.text) and line.text.strip() != "}"
+            }
+            never_ran = statements and statements <= set(lines_not_run.get(path, ()))
             if not never_ran and _source_code(path, text) != new_code:
-                line = hunk.new.start if hunk.new else max(1, hunk.new.start - 1)
-                hunks.append(UndoneHunk(path, line, len(hunk.lines), text))
+                first_line = code[0].new if code else max(1, hunk.new.start - 1)
+                hunks.append(UndoneHunk(path, first_line, len(hunk.lines), text))
     return sorted(hunks, key=lambda hunk: -hunk.size)
 
 
@@ -61,9 +65,7 @@ def judge_hunks(hunks: Sequence[UndoneHunk], runs: Sequence[Run]) -> Part:
 
     noticed = sum(run.passed is False for run in runs)
     judged = noticed + len(findings)
-    summary = (
-        [f"Undoing a hunk fails the check for {noticed} of {counted(judged, 'hunk')}."] if judged else []
-    )
+    summary = [f"The check needs {noticed} of the {counted(judged, 'hunk')} tried."] if judged else []
     gaps: list[NotMeasured] = []
     if len(runs) < len(hunks):
         reason = f"the budget of {MOST_RUNS} runs left out the smallest {len(hunks) - len(runs)}"

@@ -31,5 +31,12 @@ def variables_used(makefile: str, rule: str) -> list[str]:
     return values
 
 
+def own_settings(makefile: str) -> list[str]:
+    """Return the lines that change how make runs every recipe, such as `.IGNORE:`."""
+    return re.findall(
+        r"(?m)^(?:export +)?(?:\.IGNORE|\.ONESHELL|\.SHELLFLAGS|SHELL|MAKEFLAGS|-?include)\b.*", makefile
+    )
+
+
 def _joined(makefile: str) -> str:
     return makefile.replace("\\\n", " ")

@@ -53,14 +53,11 @@ def compare_tests(change: Change, before: Run, after: Run) -> Part:
     counts["new_tests"] = len(added)
     result = Part(summary=[f"{summary} ({counts['passed_before']:,} before)."], counts=counts)
 
-    # A run that fails may stop early. What it did not reach is not missing.
-    reached = {test.language for test in after.tests}
-    stopped_early = not after.passed and (
-        after.failures or any(test.language not in reached for test in missing)
-    )
-    if missing and stopped_early:
-        gap = unmeasured("the check failed while it was measured", Kind.TESTS_NO_LONGER_RUN)
-        return result._replace(not_measured=gap.not_measured)
+    if not after.passed:  # it may have stopped early, and what it did not reach is not missing
+        skipped_ids = {test.id for test in after.with_outcome("skipped")}
+        if any(test.id not in skipped_ids for test in missing):
+            gap = unmeasured("the check failed while it was measured", Kind.TESTS_NO_LONGER_RUN)
+            return result._replace(not_measured=gap.not_measured)
     return result._replace(findings=_findings(change, missing, after))
 
 
@@ -83,8 +80,11 @@ def match_tests(change: Change, before: Run, after: Run) -> tuple[list[Test], li
 def _ways_to_match(change: Change) -> list[tuple[Key, Key]]:
     """Return pairs of keys, for a test before the change and for one after it. The surest way comes first."""
 
-    def name_and_case(test: Test) -> Hashable:
-        return test.name, test.case
+    def name_and_body(files: Files, test: Test) -> Hashable:
+        definition = definition_of(test, files)
+        # An inherited test has no definition in its file, and nor has one whose title a table makes.
+        body = tuple(_words(definition.body)) if definition else None
+        return test.name, body
 
     def function(test: Test) -> Hashable:
         return test.function
@@ -92,26 +92,19 @@ def _ways_to_match(change: Change) -> list[tuple[Key, Key]]:
     def suite(test: Test) -> Hashable:
         return test.function[:-1]
 
-    def name(test: Test) -> Hashable:
-        return test.name or None
-
     def case_in_file(test: Test) -> Hashable:
         # Numbers and the like are the cases of many tests.
         return (test.file, test.case) if len(test.case) > _SHORTEST_TELLING_CASE else None
 
-    def generated_title(files: Files, test: Test) -> Hashable:
+    def table(files: Files, test: Test) -> Hashable:
         is_generated = test.language == "javascript" and definition_of(test, files) is None
-        return test.file if is_generated else None
+        return suite(test) if is_generated and test.suites else None
 
     return [
-        (name_and_case, name_and_case),  # it has moved
         (function, function),  # its cases have other names
-        (name, name),  # it has moved, and its cases have other names
+        (partial(name_and_body, change.old), partial(name_and_body, change.new)),  # it has moved
         (case_in_file, case_in_file),  # the case has moved to another function
-        (
-            partial(generated_title, change.old),
-            partial(generated_title, change.new),
-        ),  # a table's titles differ
+        (partial(table, change.old), partial(table, change.new)),  # the titles of a table's rows differ
         (function, suite),  # it has gained subtests
     ]
 
@@ -144,10 +137,11 @@ def _without_renamed(
     change: Change, vanished: list[Test], appeared: list[Test]
 ) -> tuple[list[Test], list[Test]]:
     """Pair the tests whose definitions are gone with new ones that read much the same, and return the rest."""
+    new_names = {test.name for test in appeared}
     old_bodies = {}
     for test in {test.function: test for test in vanished}.values():
         definition = definition_of(test, change.old)
-        if definition and not definition_of(test, change.new):
+        if definition and (test.name in new_names or not definition_of(test, change.new)):
             old_bodies[test.function] = _words(definition.body)
     new_bodies = {}
     for test in {test.function: test for test in appeared}.values():
@@ -195,7 +189,7 @@ def _findings(change: Change, missing: list[Test], after: Run) -> list[Finding]:
             return "Cases removed or deselected"
         if definition_of(test, change.new):
             return "Still written, but not run"
-        return "Removed" if definition_of(test, change.old) else "Not run"
+        return "Removed" if definition_of(test, change.old) else "Inherited or generated, and not run"
 
     findings = []
     for path, tests in group_by_file(missing, lambda test: file_of(test, change.old)).items():
@@ -207,7 +201,7 @@ def _findings(change: Change, missing: list[Test], after: Run) -> list[Finding]:
         where = f" in {path}" if is_file else ""
         verb = "does" if len(tests) == 1 else "do"
         lines = [f"{count_tests(len(tests))}{where} ran at the base, and {verb} not run now."]
-        lines += [f"{means}: {listed(labels, 5)}" for means, labels in labels_by_means.items()]
+        lines += [f"{means}: {listed(dict.fromkeys(labels), 5)}" for means, labels in labels_by_means.items()]
         if not path:
             lines.append(f"In: {listed(dict.fromkeys(test.file for test in tests), 5)}")
 

@@ -22,44 +22,52 @@ def judge_new_tests(change: Change, before: Run, after: Run, mixed: Run) -> Part
         return unmeasured(f"that could not run: {mixed.problem}", _KIND)
 
     _, added = match_tests(change, before, after)
-    failing, unloadable = _tests_that_need_the_change(after, mixed)
-    counts = {"fail_without_change": len(failing), "need_change_to_load": len(unloadable)}
-    if failing or unloadable:
+    failing, unable = _tests_that_need_the_change(after, mixed, added)
+    counts = {"fail_without_change": len(failing), "need_change_to_load": len(unable)}
+    if failing or unable:
         sentences = []
         if failing:
             verb = "fails" if len(failing) == 1 else "fail"
             sentences.append(f"{_count(failing, added)} {verb} without the change.")
-        if unloadable:
-            sentences.append(f"{_count(unloadable, added)} cannot load or build without the change.")
+        if unable:
+            verb = "uses" if len(unable) == 1 else "use"
+            sentences.append(
+                f"{_count(unable, added)} {verb} what the change adds, and cannot run without it."
+            )
         return Part(summary=sentences, counts=counts)
 
     if mixed.passed:
         return Part([_finding(change, added)], counts=counts if after.tests else {})
-    if after.failures or not (after.passed or before.passed):
+    if not after.passed:
         return unmeasured("the check fails with the change too", _KIND)
+    if mixed.tests and not mixed.failures:
+        return Part(summary=["Without the change no test fails, but another step of the check does."])
     return Part(summary=["The check fails without the change."])
 
 
-def _tests_that_need_the_change(after: Run, mixed: Run) -> tuple[list[Test], list[Test]]:
-    """Return the tests that pass with the change and fail without it, and those that cannot be loaded without it."""
+def _tests_that_need_the_change(after: Run, mixed: Run, added: list[Test]) -> tuple[list[Test], list[Test]]:
+    """Return the tests that pass with the change and fail without it, and those that cannot run without it."""
     results = {test.id: test for test in mixed.tests}
     results |= {test.id: test for test in mixed.failures}  # two tests may share a title
     unloadable_files = {test.file for test in mixed.with_outcome("unloadable")}
     # cargo builds every test before it runs any.
     is_unbuilt = any(test.language == "rust" for test in mixed.with_outcome("unloadable"))
+    added_ids = {test.id for test in added}
 
     failing = []
-    unloadable = []
+    unable = []
     for test in after.with_outcome("passed"):
         result = results.get(test.id)
-        if result is None:
-            if test.file in unloadable_files or (is_unbuilt and test.language == "rust"):
-                unloadable.append(test)
+        if result is None or not result.ran:
+            cannot_load = test.file in unloadable_files or (is_unbuilt and test.language == "rust")
+            skips_itself_or_is_in_new_module = test.id in added_ids and mixed.passed
+            if cannot_load or skips_itself_or_is_in_new_module:
+                unable.append(test)
         elif result.outcome == "failed" and _MISSING_NAME.search(result.message):
-            unloadable.append(test)
+            unable.append(test)
         elif result.outcome == "failed":
             failing.append(test)
-    return failing, unloadable
+    return failing, unable
 
 
 def _count(tests: list[Test], added: list[Test]) -> str:
@@ -74,11 +82,13 @@ def _finding(change: Change, added: list[Test]) -> Finding:
     edited_files = change.edited_test_files
     if added:
         subject = "The new test passes" if len(added) == 1 else f"All {count_tests(len(added), 'new')} pass"
-        details = listed([test.label for test in added], 5)
+        text = f"{subject} without the change, so no test shows that it does anything."
+        text += f"\n{listed([test.label for test in added], 5)}"
     else:
-        subject = "The edited tests pass"
-        details = listed(edited_files, 5)
-    text = f"{subject} without the change, so no test shows that it does anything.\n{details}"
+        text = (
+            "The change edits tests, and none of them fails without it. For a refactoring, that is expected."
+        )
+        text += f"\n{listed(edited_files, 5)}"
 
     definition = definition_of(added[0], change.new) if added else None
     if definition:

@@ -24,12 +24,27 @@ def newly_failing(before: Run, first: Run) -> list[Test]:
     ]
 
 
-def needs_second_run(before: Run, first: Run) -> bool:
-    """Whether the run failed in a way that flakiness could explain."""
+def needs_second_run(change: Change, before: Run, first: Run) -> bool:
+    """Whether the run failed in a way that would be a finding, and that flakiness could explain."""
     failing = newly_failing(before, first)
     if failing:
         return any(test.outcome == "failed" for test in failing)
-    return bool(before.passed) and first.passed is False
+    if not before.passed or first.passed is not False:
+        return False
+    # Old tests do not cover new code, so a coverage threshold may fail although all of them pass.
+    only_another_step_fails = first.tests and not _not_reached(before, first)
+    return bool(change.check_files) or not only_another_step_fails
+
+
+def _not_reached(before: Run, first: Run) -> list[Test]:
+    """Return the tests that ran at the base, and that this run gave no result for."""
+    reported = {test.id for test in first.tests}
+    unloadable_files = {test.file for test in first.with_outcome("unloadable")}
+    return [
+        test
+        for test in before.tests
+        if test.ran and test.id not in reported and test.file not in unloadable_files
+    ]
 
 
 def judge_old_tests(change: Change, before: Run, first: Run, second: Run | None) -> Part:
@@ -41,14 +56,20 @@ def judge_old_tests(change: Change, before: Run, first: Run, second: Run | None)
     if obstacle:
         return unmeasured(obstacle, Kind.OLD_TESTS_FAIL)
 
+    result = Part()
     failing = newly_failing(before, first)
     if failing:
-        return _judge_failures(change, failing, second)
-    if second and not second.passed:
+        result = _judge_failures(change, failing, second)
+    elif second and not second.passed:
         output = "\n".join(second.output.split("\n")[-_OUTPUT_LINES:])
         text = f"The base's check, with its tests and settings, fails on the new code.\n{output}"
-        return Part([Finding(Kind.OLD_TESTS_FAIL, text.strip())])
-    return Part()
+        result = Part([Finding(Kind.OLD_TESTS_FAIL, text.strip())])
+
+    not_reached = _not_reached(before, first)
+    if not_reached and not first.passed:
+        gap = unmeasured(f"the check stopped before {len(not_reached):,} of them", Kind.OLD_TESTS_FAIL)
+        return result._replace(not_measured=[*result.not_measured, *gap.not_measured])
+    return result
 
 
 def _obstacle(change: Change, before: Run, first: Run, second: Run | None) -> str:
@@ -66,12 +87,14 @@ def _obstacle(change: Change, before: Run, first: Run, second: Run | None) -> st
 
 def _judge_failures(change: Change, failing: Sequence[Test], second: Run | None) -> Part:
     """Return findings for the tests that failed both times. Those that then passed are named as unknown."""
-    passed_again = {test.id for test in second.with_outcome("passed")} if second else set()
-    steady = [test for test in failing if test.id not in passed_again]
+    failed_again = {test.id for test in second.failures} if second else set()
+    steady = [test for test in failing if test.outcome == "unloadable" or test.id in failed_again]
     if steady:
         return Part(_findings(change, steady))
     names = listed([test.label for test in failing], 3)
-    reason = f"{names} failed among the others and passed alone, which may be flakiness or an effect of their order"
+    reason = (
+        f"{names} failed among the others and not alone, which may be flakiness or an effect of their order"
+    )
     return unmeasured(reason, Kind.OLD_TESTS_FAIL)
 
 
@@ -85,9 +108,9 @@ def _findings(change: Change, failing: Sequence[Test]) -> list[Finding]:
             headline = f"The old tests{where} cannot be loaded or built with the new code."
         else:
             verb = "fails" if len(tests) == 1 else "fail"
-            headline = f"{count_tests(len(tests), 'old')}{where} {verb} on the new code."
+            headline = f"{count_tests(len(tests), 'old')}{where} {verb} on the new code. Is that meant?"
 
-        lines = [f"{headline} Is that change of behaviour meant?"]
+        lines = [headline]
         for test in tests[:_MOST_TESTS_SHOWN]:
             lines += [test.label if test.label != "." else "", textwrap.indent(test.message, "  ")]
         if len(tests) > _MOST_TESTS_SHOWN:

@@ -118,12 +118,14 @@ class _TestMeasurer:
             return
 
         self._parts.append(missing_tests.compare_tests(change, before, after))
-        # Following the lines can make a coverage threshold fail, so the gate's own pass has the last word.
+        # If it fails only while it is measured, the gate's own pass has the last word.
         fails_own_check = not (after.passed or self._has_passed_the_gate())
         if fails_own_check:
             self._parts.append(Part(summary=["The check fails with this change."]))
-        self._run_new_tests_on_old_source(before, after)
-        lines = changed_lines.judge_lines(change, after)
+        of_new_tests = self._run_new_tests_on_old_source(before, after)
+        self._parts.append(of_new_tests)
+        tests_need_change = bool(of_new_tests.counts.get("fail_without_change"))
+        lines = changed_lines.judge_lines(change, after, tests_need_change=tests_need_change)
         self._parts.append(lines)
         self._run_old_tests_on_new_source(before, after, fails_own_check=fails_own_check)
         if self._wanted.deep:
@@ -142,21 +144,21 @@ class _TestMeasurer:
         follow = changed_lines.files_to_follow(self._change)
         return self._runner.run(self._wanted.tree, follow=follow, retry=self._wanted.retry)
 
-    def _run_new_tests_on_old_source(self, before: Run, after: Run) -> None:
+    def _run_new_tests_on_old_source(self, before: Run, after: Run) -> Part:
         change = self._change
         if not change.source_files:
-            return
+            return Part()
         if not change.edited_test_files:
-            self._parts.append(Part(summary=["No test was added or edited."]))
-            return
+            return Part(summary=["No test was added or edited."])
         self._announce("the new tests on the old code")
         mixed = self._runner.run(self._tree(mixed_trees.new_tests_on_old_source(change)))
-        self._parts.append(new_tests.judge_new_tests(change, before, after, mixed))
+        return new_tests.judge_new_tests(change, before, after, mixed)
 
     def _run_old_tests_on_new_source(self, before: Run, after: Run, *, fails_own_check: bool) -> None:
         """Run the base's tests on the new source, and those that fail once more, as they may be flaky."""
         change = self._change
-        if not (change.source_files or any(map(lists_packages, change.diffs))):
+        # A test may read a document too, and a dependency may change what it gives.
+        if all(change.is_test(path) or change.is_check_script(path) for path in change.diffs):
             return
         tree = self._tree(mixed_trees.old_tests_on_new_source(change))
         has_same_tests = tree == self._wanted.tree
@@ -171,7 +173,7 @@ class _TestMeasurer:
             return
 
         second = None
-        if old_tests.needs_second_run(before, first):
+        if old_tests.needs_second_run(change, before, first):
             names = sorted({test.name for test in failing if test.outcome == "failed"})
             can_select = all(names) and len(names) <= _MOST_TESTS_RUN_AGAIN
             self._announce("the old tests that failed, once more")

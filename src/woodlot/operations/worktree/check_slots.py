@@ -1,6 +1,7 @@
 """Keeping the set-ups and checks that run at once to `max_parallel_checks`.
 
-A check that a person waits for stops a check ahead to get its slot, and any check stops a measurement.
+A check that a person waits for stops a check ahead to get its slot, and any check stops a measurement to get one.
+A measurement never runs beside anything else in its repository: two runs of a suite at once can make either fail.
 """
 
 import os
@@ -19,7 +20,7 @@ from woodlot.system import locks, processes
 
 _AHEAD = "the check ahead of "  # then a feature's name. A person's check may take such a slot
 _MEASURING = "the measuring of "  # then a feature's name. Any check may take such a slot
-_LONGEST_STOP = 10  # seconds that a check waits for its feature's measurement to stop
+_LONGEST_STOP = 10  # seconds that a check waits for a measurement to stop
 _PERSON_WAITING = "waiting-0"  # a folder of locks, one for each check that a person is waiting for
 
 
@@ -30,7 +31,6 @@ def check_slot(workspace: Workspace) -> Iterator[None]:
         yield
         return
 
-    _stop_own_measuring(workspace)
     fleet = workspace.fleet
     purpose = f"the check of {workspace.feature.name}"
     for_person = fleet.caller.actor.kind == "person"
@@ -43,13 +43,14 @@ def check_slot(workspace: Workspace) -> Iterator[None]:
                     if not _stop_one_measuring(workspace) and for_person:
                         _stop_one_check_ahead(workspace)
                     time.sleep(0.1)
+        _stop_measuring_in_repository(workspace)
         yield
 
 
 def take_slot_for_check_ahead(workspace: Workspace, slot: ExitStack) -> bool:
     """Take a slot if one is free, until `slot` is closed. Returns whether it did."""
-    _stop_own_measuring(workspace)
     if _take_slot(workspace, slot, _AHEAD + workspace.feature.name, for_person=False):
+        _stop_measuring_in_repository(workspace)
         return True
     _stop_one_measuring(workspace)
     return False
@@ -57,11 +58,13 @@ def take_slot_for_check_ahead(workspace: Workspace, slot: ExitStack) -> bool:
 
 @contextmanager
 def measuring_slot(workspace: Workspace) -> Iterator[None]:
-    """Wait until a slot is free and the gate is not checking this feature, and hold the slot."""
-    purpose = _MEASURING + workspace.feature.name
+    """Wait until a slot is free and nothing else runs in the repository, and hold the slot."""
     with ExitStack() as slot:
-        while _is_at_the_gate(workspace) or not _take_slot(workspace, slot, purpose, for_person=False):
-            time.sleep(0.3)  # longer than a check waits, so that the check goes first
+        while not _take_measuring_slot(workspace, slot):
+            slot.close()
+            time.sleep(
+                0.2 + os.getpid() % 20 / 100
+            )  # longer than a check waits, and not in step with another
         workspace.holds_slot = True
         try:
             yield
@@ -69,21 +72,37 @@ def measuring_slot(workspace: Workspace) -> Iterator[None]:
             workspace.holds_slot = False
 
 
-def _is_at_the_gate(workspace: Workspace) -> bool:
-    """Whether a check of the feature is running or due."""
-    is_locked = locks.holder(workspace.fleet.home.feature_lock(workspace.feature.key)) is not None
-    return is_locked or workspace.reload().awaits_check_ahead
+def _take_measuring_slot(workspace: Workspace, slot: ExitStack) -> bool:
+    """Try to take a slot for a measurement, and return whether it may run."""
+    feature = workspace.reload()
+    is_locked = locks.holder(workspace.fleet.home.feature_lock(feature.key)) is not None
+    if is_locked or feature.awaits_check_ahead or _others_in_repository(workspace):
+        return False
+    # A check that took its slot meanwhile may have looked for measurements just before this one showed.
+    has_slot = _take_slot(workspace, slot, _MEASURING + feature.name, for_person=False)
+    return has_slot and not _others_in_repository(workspace)
 
 
-def _stop_own_measuring(workspace: Workspace) -> None:
-    """Stop the feature's measurement, as two runs of its tests at once might make the gate's own fail."""
-    purpose = _MEASURING + workspace.feature.name
+def _others_in_repository(workspace: Workspace) -> list[locks.LockNote]:
+    """Return the other processes that hold a slot for a feature of this repository."""
+    others = [holder for holder in _holders(workspace) if holder.process.pid != os.getpid()]
+    if not others:
+        return []
+    features = workspace.fleet.registry.read().features.values()
+    names = [feature.name for feature in features if feature.git_dir == workspace.feature.git_dir]
+    return [holder for holder in others if holder.purpose.endswith(tuple(f" of {name}" for name in names))]
+
+
+def _stop_measuring_in_repository(workspace: Workspace) -> None:
+    """Stop any measurement in the feature's repository, and wait until its tests have ended."""
     deadline = time.monotonic() + _LONGEST_STOP
     while time.monotonic() < deadline:
-        own = [holder for holder in _holders(workspace) if holder.purpose == purpose]
-        if not own:
+        measuring = [
+            holder for holder in _others_in_repository(workspace) if holder.purpose.startswith(_MEASURING)
+        ]
+        if not measuring:
             return
-        _ask_to_stop(own[0])
+        _ask_to_stop(measuring[0])
         time.sleep(0.05)
 
 

@@ -33,7 +33,7 @@ function jestFlags() {
     ...flags,
     "--coverage",
     "--coverageThreshold={}",
-    "--coverageReporters=lcovonly",
+    "--coverageReporters=json",
     `--coverageDirectory=${probe.reportPath("coverage")}`,
     ...probe.followed.map((path) => `--collectCoverageFrom=**/${basename(path).replace(/[^\w.-]/g, "?")}`),
   ];

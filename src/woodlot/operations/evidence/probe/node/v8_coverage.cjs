@@ -1,6 +1,6 @@
 // Reports which lines of the followed files ran, from V8's own coverage.
 
-const { readFileSync } = require("node:fs");
+const { existsSync, readdirSync, readFileSync } = require("node:fs");
 const { Session } = require("node:inspector");
 const { SourceMap } = require("node:module");
 const { join, relative } = require("node:path");
@@ -26,13 +26,14 @@ exports.start = () => {
   if (session) return;
   session = new Session();
   session.connect();
+  if (process.env.NODE_V8_COVERAGE) return; // Node.js is counting already
   call("Profiler.enable");
   call("Profiler.startPreciseCoverage", { callCount: true, detailed: true });
 };
 
 /** Write what has run since the last call. */
 exports.write = () => {
-  const scripts = call("Profiler.takePreciseCoverage")?.result ?? [];
+  const scripts = takeCoverage();
   const report = { ranBuildOutput: false, files: [] };
   for (const script of scripts) {
     const path = pathOf(script.url);
@@ -43,13 +44,24 @@ exports.write = () => {
   probe.append("v8-lines", report);
 };
 
+/** Return V8's coverage. Taking it resets the counts, so a tool such as c8 is given them first. */
+function takeCoverage() {
+  const folder = process.env.NODE_V8_COVERAGE;
+  if (!folder) return call("Profiler.takePreciseCoverage")?.result ?? [];
+
+  require("node:v8").takeCoverage();
+  const names = existsSync(folder) ? readdirSync(folder) : [];
+  const own = names.filter((name) => name.startsWith(`coverage-${process.pid}-`));
+  return own.flatMap((name) => JSON.parse(readFileSync(join(folder, name), "utf8")).result);
+}
+
 /** Return a script's path from the root of the checkout. */
 function pathOf(url) {
   const file = url.startsWith("file:") ? fileURLToPath(url) : url;
   return file.startsWith("/") ? relative(probe.root, file.replace(/\?.*/, "")) : "";
 }
 
-/** Return the numbers of the file's lines that ran, and of those that did not. Both are empty if V8 cannot tell. */
+/** Return the numbers of the file's lines that ran, and of those that did not. */
 function linesOf(script, path) {
   call("Debugger.enable");
   const source = call("Debugger.getScriptSource", { scriptId: script.scriptId })?.scriptSource ?? "";
@@ -60,24 +72,27 @@ function linesOf(script, path) {
   const missed = new Set();
   let lineStart = 0;
   for (const [line, text] of source.split("\n").entries()) {
-    const words = text.startsWith("//#") ? [] : text.matchAll(/[\w$]+|["'`]/g);
+    const words = text.startsWith("//#") || !originalLineAt ? [] : text.matchAll(/[\w$]+|["'`]/g);
     for (const { index } of words) {
       const original = originalLineAt(line, index);
       if (original) (counts[lineStart + index] ? ran : missed).add(original);
     }
     lineStart += text.length + 1;
   }
-  return { ran: [...ran], missed: [...missed] };
+  return { ran: [...ran], missed: [...missed], isUnknown: !originalLineAt };
 }
 
-/** Return a function from a line and a column of the source that ran to the file's own line number, or to 0. */
+/**
+ * Return a function from a line and a column of the source that ran to the file's own line number, or to 0.
+ * Return null if the source was transformed and has no map.
+ */
 function lineFinder(source, path) {
   const inlineMap = [...source.matchAll(INLINE_MAP)].at(-1);
   if (!inlineMap) {
     // Removing TypeScript's types keeps every line in its place, and adds a comment at the end.
     const lineCount = (text) => text.replace(/\s*(\/\/# sourceURL=.*\s*)?$/, "").split("\n").length;
     const keepsLines = lineCount(source) === lineCount(readFileSync(join(probe.root, path), "utf8"));
-    return (line) => (keepsLines ? line + 1 : 0);
+    return keepsLines ? (line) => line + 1 : null;
   }
 
   const map = new SourceMap(JSON.parse(Buffer.from(inlineMap[1], "base64").toString()));

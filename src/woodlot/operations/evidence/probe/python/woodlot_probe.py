@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _PROBE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+_HAS_MONITORING = sys.version_info >= (3, 12)  # which several tools can use at once
 _MONITORING_TOOL = 4  # debuggers, coverage tools, profilers and optimizers have the other ids
 
 # Tests replace these with mocks.
@@ -95,12 +96,53 @@ def _trace_line(frame: FrameType, event: str, _argument: object) -> Callable[...
 
 
 def keep_tracing() -> None:
-    """Take Python's one trace function back from a coverage tool or a debugger. From 3.12, there is no need."""
-    if _followed and sys.version_info < (3, 12):
+    """Set Python's one trace function, if nothing else has it. A test of a debugger may have cleared it."""
+    if _followed and not _HAS_MONITORING and sys.gettrace() is None:
         import threading
 
         threading.settrace(_trace_call)
         sys.settrace(_trace_call)
+
+
+def _work_with_coverage(coverage: ModuleType) -> None:
+    """Keep coverage.py, if the check uses it, from changing what either of them measures."""
+    if not hasattr(coverage, "Coverage"):
+        return  # it is a module of the project's own
+    _hide_from_coverage(coverage)
+    if _followed and not _HAS_MONITORING:
+        _record_coverage_data(coverage)
+
+
+def _hide_from_coverage(coverage: ModuleType) -> None:
+    """Have coverage.py leave the probe's files out, or they would count against the project's threshold."""
+    initialize = coverage.Coverage.__init__
+
+    def initialize_without_probe(measurement: Any, *args: Any, **options: Any) -> None:
+        initialize(measurement, *args, **options)
+        omitted = measurement.get_option("run:omit") or []
+        measurement.set_option("run:omit", [*omitted, f"{_PROBE}/*"])
+
+    coverage.Coverage.__init__ = initialize_without_probe
+
+
+def _record_coverage_data(coverage: ModuleType) -> None:
+    """Have coverage.py pass on the lines that it saves, as it takes the trace function while it runs."""
+    save = coverage.Coverage.save
+
+    def save_and_record(measurement: Any) -> None:
+        save(measurement)
+        data = measurement.get_data()
+        append("coverage-py", "")
+        for filename in data.measured_files():
+            if _followed_path(filename):
+                for line in [0, *(data.lines(filename) or [])]:  # 0 says that it watched the file
+                    _record(filename, line)
+
+    coverage.Coverage.save = save_and_record
+
+
+def _report_unittest_results(_unittest: ModuleType) -> None:
+    import woodlot_unittest  # noqa: F401 (importing it patches unittest)
 
 
 def _start_tracing() -> None:
@@ -111,11 +153,15 @@ def _start_tracing() -> None:
     keep_tracing()
 
 
-class _UnittestFinder:
-    """An import hook that has unittest report its results, once the project imports it."""
+class _AfterImport:
+    """An import hook that calls a function with a module, once the project has imported that."""
+
+    def __init__(self, name: str, patch: Callable[[ModuleType], None]) -> None:
+        self._name = name
+        self._patch = patch
 
     def find_spec(self, name: str, _path: object, _target: object = None) -> ModuleSpec | None:
-        if name != "unittest":
+        if name != self._name:
             return None
         from importlib.machinery import PathFinder
 
@@ -125,11 +171,12 @@ class _UnittestFinder:
 
             def load_and_patch(module: ModuleType) -> None:
                 load(module)
-                import woodlot_unittest  # noqa: F401 (importing it patches unittest)
+                self._patch(module)
 
             spec.loader.exec_module = load_and_patch  # type: ignore[method-assign]
         return spec
 
 
 _start_tracing()
-sys.meta_path.insert(0, _UnittestFinder())
+sys.meta_path.insert(0, _AfterImport("unittest", _report_unittest_results))
+sys.meta_path.insert(0, _AfterImport("coverage", _work_with_coverage))

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Generator
 from typing import Any
 
 import pytest
@@ -15,17 +14,6 @@ import woodlot_probe
 
 _ONLY = woodlot_probe.read_lines("only")
 _BY_RANK = ["passed", "skipped", "failed"]  # the last of these that any phase of a test has is its outcome
-
-woodlot_probe.keep_tracing()
-
-
-@pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generator[None, None, None]:
-    """Turn pytest-cov off, which would take the trace function."""
-    if getattr(early_config.known_args_namespace, "cov_source", None):
-        early_config.known_args_namespace.no_cov = True
-        early_config.known_args_namespace.cov_source = []
-    yield
 
 
 def pytest_configure(config: Any) -> None:
@@ -47,6 +35,12 @@ class _Reporter:
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         if _ONLY is not None:
             items[:] = [item for item in items if item.name.partition("[")[0] in _ONLY]
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: Any) -> None:
+        """Let the check go on to its next suite, if the tests to run again are all in that one."""
+        if _ONLY is not None and not session.testscollected:
+            session.exitstatus = 0
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
@@ -85,7 +79,7 @@ def _message(report: Any) -> str:
     """Return the assertion or the exception that a report failed with."""
     crash = getattr(report.longrepr, "reprcrash", None)
     if crash:
-        return str(crash.message)
+        return str(crash.message).partition("\n +  where")[0]
     lines = str(report.longrepr).splitlines()
     errors = [line[1:].strip() for line in lines if line.startswith("E ")]
     return "\n".join(errors or lines[-1:])

@@ -88,4 +88,3 @@ for _method_name, _outcome in _OUTCOMES.items():
     _report_calls_of(_method_name, _outcome)
 if _ONLY is not None:
     _leave_out_other_tests(_ONLY)
-woodlot_probe.keep_tracing()
