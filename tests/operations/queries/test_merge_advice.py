@@ -48,6 +48,18 @@ def test_your_uncommitted_change_in_the_way_is_named_and_the_advised_stash_clear
     assert project.read(path) == "the feature's\n" and project.has("notes.txt")
 
 
+def test_the_advised_stash_works_beside_a_file_that_is_marked_to_be_added(project, world):
+    project.approved("login", {"README.md": "the feature's\n"})
+    project.write("README.md", "yours\n")
+    project.write("notes.txt", "to be added\n")
+    project.git("add", "--intent-to-add", "notes.txt")
+
+    type_in(world, row_of(project, "login")["next"])
+    project.woodlot("merge", "login")
+    assert project.read("notes.txt") == "to be added\n"
+    assert project.git("show", "stash:README.md") == "yours"
+
+
 def test_a_feature_is_not_advised_to_merge_before_the_one_that_it_is_built_on(project, world):
     project.approved("login", {"form.py": "v1\n"})
     project.approved("logout", {"button.py": "v1\n"}, "--base", "login")
