@@ -445,3 +445,63 @@ def test_a_trial_cannot_use_the_worktree_of_another_feature(world):
     project = node_project(world, validation_command="test ! -e needs || test -e ../api/helper.js")
     project.new("api", {"helper.js": ""})
     assert "exit code 1" in project.approved("a", {"needs": ""}).refuses("merge")
+
+
+HAS_MODE = 'test "$MODE" = ok'
+MAKES_FILE = "#!/bin/sh\ntouch made.local\n"
+# What a check relies on: the settings, the tracked files, and the feature's change, in which None deletes a file.
+RELIED_ON = {
+    "set-up is emptied": (
+        {"setup_script": "touch made.local", "validation_command": "test -f made.local"},
+        {},
+        {CONFIG: 'validation_command = "test -f made.local"\n'},
+    ),
+    "env_file is moved": (
+        {"env_file": "ci.env", "validation_command": HAS_MODE},
+        {"ci.env": "MODE=ok\n"},
+        {"ci.env": None, "config/ci.env": "MODE=ok\n"},
+    ),
+    "env_file is another": (
+        {"env_file": "ci.env", "validation_command": HAS_MODE},
+        {"ci.env": "MODE=ok\n"},
+        {"b.env": "MODE=bad\n", CONFIG: f"env_file = 'b.env'\nvalidation_command = '{HAS_MODE}'\n"},
+    ),
+    "the config is deleted": (
+        {"validation_command": "true"},
+        {"package.json": '{"scripts": {"test": "exit 1"}}'},
+        {CONFIG: None},
+    ),
+    "the hook is deleted": (
+        {"validation_command": "test -f made.local"},
+        {"hooks/post-checkout": MAKES_FILE},
+        {"hooks/post-checkout": None},
+    ),
+    "an include is deleted": (
+        {"validation_command": "test -f key.local"},
+        {".worktreeinclude": "key.local\n"},
+        {".worktreeinclude": None},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", RELIED_ON)
+def test_a_trial_does_not_borrow_from_the_main_checkout_what_its_commit_takes_away(project, case):
+    settings, tracked, change = RELIED_ON[case]
+    for path, text in tracked.items():
+        project.write(path, text, executable=True)
+    project.write("key.local", "secret\n")
+    project.git("config", "core.hooksPath", "hooks")
+    project.write(".gitignore", "*.local\n")
+    project.git("add", "--all")
+    project.configure(**settings)
+
+    tidy = project.new("tidy")
+    for path, text in change.items():
+        if text is None:
+            (tidy.root / path).unlink()
+        else:
+            tidy.write(path, text)
+    tidy.submit_and_approve()
+    before = project.git("rev-parse", "main")
+    project.refuses("merge", "tidy")
+    assert project.git("rev-parse", "main") == before

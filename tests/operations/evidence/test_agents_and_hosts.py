@@ -50,6 +50,14 @@ def test_attachments_belong_to_one_ready_and_bad_ones_are_refused(project, world
     assert login.request()["attachments"] == [] and login.shown_files() == ["form.py"]
 
 
+def test_an_attached_file_stays_in_the_change_if_it_is_staged_or_included(project):
+    login = project.new("login", {"logo.svg": "<svg/>", "icon.svg": "<svg/>", "run.log": "ok\n"})
+    login.git("add", "logo.svg")
+    attachments = ["--attach=logo.svg", "--attach=icon.svg", "--attach=run.log"]
+    login.woodlot("ready", *attachments, "--include=icon.svg")
+    assert login.shown_files() == ["icon.svg", "logo.svg"]
+
+
 def test_a_command_whose_exit_code_the_client_hides_is_not_shown_as_a_success(project):
     login = project.new("login", {"form.py": "v1\n"}, env={"CLAUDE_CODE_SESSION_ID": "session-1"})
     for response in ({"backgroundTaskId": "b1"}, {"returnCodeInterpretation": "No matches found"}, {}):

@@ -159,25 +159,54 @@ class Workspace:
             revisions.append(feature.base_commit)  # the forge's merge will have the newer one
         names = "".join(f"{revision}:{CONFIG_FILE}\n" for revision in revisions)
         blob, *known_blobs = git.text("cat-file", "--batch-check=%(objectname)", stdin=names).split("\n")
-        if blob.endswith(" missing") or blob in known_blobs:
+        is_missing = blob.endswith(" missing")
+        if blob in known_blobs or (is_missing and known_blobs[0].endswith(" missing")):
+            return None
+        if is_missing and not self._has_deleted(commit, CONFIG_FILE):
             return None
         try:
-            return settings_from(self.fleet.home, git.read_text_blob(blob), Path(CONFIG_FILE)).config
+            text = None if is_missing else git.read_text_blob(blob)
+            return settings_from(self.fleet.home, text, Path(CONFIG_FILE)).config
         except BadInput as error:
             raise CheckError(
                 f"it would leave woodlot's settings broken: {error.message}", hint=error.hint
             ) from None
 
-    def own_copy_at(self, site: Site, path: Path) -> Path:
-        """Return a fresh checkout's own copy of a file in the main checkout, or `path` if it has none.
+    def config_at(self, site: Site) -> Config:
+        """Return the settings that a fresh checkout's commit would bring, or at any other site the present ones."""
+        if not self._is_fresh_checkout(site):
+            return self.config
+        if files.read_text(site.folder / CONFIG_FILE) == self.settings.text:
+            return self.config
+        return self._config_in(self.repository.git.at(site.folder).head()) or self.config
 
-        A worktree's copy is never used, since its agent could change it without a review.
+    def own_copy_at(self, site: Site, path: Path) -> Path:
+        """Return the path that stands for a file of the main checkout at `site`.
+
+        A fresh checkout has the file as its commit does, which may have deleted it. Only what that commit knows
+        nothing of comes from the main checkout. A worktree's copy is never used, since its agent could change it
+        without a review.
         """
         root = self.repository.root
-        if site.folder == self.feature.worktree or not path.is_relative_to(root):
+        name = os.path.relpath(path, root)
+        if not self._is_fresh_checkout(site) or name.startswith("../"):
             return path
-        copy = site.folder / path.relative_to(root)
-        return copy if copy.is_file() else path
+        copy = site.folder / name
+        if copy.is_file() or self._has_deleted(self.repository.git.at(site.folder).head(), name):
+            return copy
+        return path
+
+    def _is_fresh_checkout(self, site: Site) -> bool:
+        return site.folder not in (self.feature.worktree, self.repository.root)
+
+    def _has_deleted(self, commit: str, path: str) -> bool:
+        """Whether a commit or tree, which lacks this file, once had it while the main checkout still tracks it."""
+        git = self.repository.git
+        if not git.resolve(f"HEAD:{path}"):
+            return False
+        ancestry = commit if git.resolve(f"{commit}^{{commit}}") else self.feature.base_commit
+        flags = ["-1", "--full-history", ancestry, "--", path]
+        return bool(git.text("--literal-pathspecs", "rev-list", *flags))
 
     @cached_property
     def _detected(self) -> Commands:

@@ -60,9 +60,6 @@ def checks_for_commit(workspace: Workspace, commit: str) -> list[Checks]:
         return required
 
     others = [checks for checks in required if checks.validation != detected.validation]
-    is_known_command = len(others) < len(required)
-    if is_known_command and not detected.setup:
-        return required
     return [*others, detected]
 
 

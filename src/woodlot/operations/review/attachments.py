@@ -41,7 +41,7 @@ def _is_readable_file(path: Path) -> bool:
 
 
 def save_attachments(workspace: Workspace, paths: Sequence[str]) -> None:
-    """Keep copies of these files in place of any earlier attachments, and leave the new ones out of the change."""
+    """Keep copies of these files in place of any earlier attachments, and leave untracked ones out of the change."""
     worktree = workspace.feature.worktree
     paths = checked_attachments(worktree, worktree, paths)
     contents: dict[str, bytes] = {}
@@ -51,7 +51,8 @@ def save_attachments(workspace: Workspace, paths: Sequence[str]) -> None:
     workspace.files.replace_attachments(contents)
 
     inside = [os.path.relpath(path, worktree) for path in paths if Path(path).is_relative_to(worktree)]
-    workspace.generated_files.add(path for path in inside if not workspace.git.resolve(f"HEAD:{path}"))
+    # A file that is staged, as by an earlier `ready`, is part of the change already.
+    workspace.generated_files.add(path for path in inside if not workspace.git.resolve(f":0:{path}"))
 
 
 def list_attachments(workspace: Workspace) -> list[Attachment]:

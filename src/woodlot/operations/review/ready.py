@@ -92,8 +92,8 @@ def finish_work(
     if next_stage(feature.mode, feature.stage):
         finish_stage(workspace)
         return None
-    workspace.generated_files.forget(include)
     save_attachments(workspace, attach)
+    workspace.generated_files.forget(include)
     return submit(workspace, message, anyway=anyway)
 
 

@@ -78,9 +78,9 @@ def _ready(workspace: Workspace, request: AgentRequest) -> str:
     if feature.phase is Phase.IMPLEMENTING and _stage_is_finished(workspace, request):
         return _STAGE_FINISHED
     if feature.phase is Phase.REVIEW and feature.review:
-        workspace.generated_files.forget(request.include)
         if request.attach:
             save_attachments(workspace, request.attach)
+        workspace.generated_files.forget(request.include)
         if not _differs_from_submitted(workspace, request):
             return _SUBMITTED.format(feature.review.summary)
         refuse_while_asked(workspace.fleet, feature)

@@ -10,6 +10,7 @@ from woodlot.model.sessions.known_clients import CLIENTS
 from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.store.settings import project_file
+from woodlot.system import files
 from woodlot.system.git import Git, linked_git_dir, null_terminated
 
 INCLUDE_FILE = ".worktreeinclude"
@@ -49,7 +50,7 @@ def copy_into(workspace: Workspace, site: Site) -> list[str]:
         return []
 
     personal = personal_instructions(workspace) if site == workspace.site else []
-    matching, linked = _files_and_links(workspace)
+    matching, linked = _files_and_links(workspace, _matches_at(workspace, site))
     names = _ignored(workspace.repository.git.at(main), [*matching, *personal])
     # A file such as CLAUDE.local.md is personal by its name, even if git does not ignore it.
     names += [name for name in personal if len(Path(name).suffixes) > 1]
@@ -85,15 +86,15 @@ def _copy_warnings(linked: list[str], environments: set[str], leading_back: list
 
 def included(workspace: Workspace) -> list[str]:
     """Return the untracked files that .worktreeinclude matches, with those of any clone that it matches."""
-    return _files_and_links(workspace)[0]
+    return _files_and_links(workspace, _matches(workspace, _patterns(workspace)))[0]
 
 
-def _files_and_links(workspace: Workspace) -> tuple[list[str], list[str]]:
-    """Return the included files, and the included checkouts that cannot be copied because their .git is a link."""
+def _files_and_links(workspace: Workspace, matches: list[str]) -> tuple[list[str], list[str]]:
+    """Return the files of these matches, and the checkouts among them that cannot be copied as their .git is a link."""
     main, git_dir = workspace.repository.root, workspace.repository.git_dir
     names = []
     linked = []
-    for name in _matches(workspace):
+    for name in matches:
         if not name.endswith("/"):  # git lists a nested repository as one folder
             names.append(name)
             continue
@@ -127,9 +128,26 @@ def _complete_git_folders(root: Path, copied: list[str]) -> None:
                 (path.parent / name).mkdir(exist_ok=True)
 
 
-def _matches(workspace: Workspace) -> list[str]:
-    """Return the main checkout's untracked paths that match the patterns of .worktreeinclude."""
-    patterns = project_file(workspace.repository, INCLUDE_FILE, workspace.feature.base_branch)
+def _patterns(workspace: Workspace) -> str | None:
+    """Return the text of the main checkout's .worktreeinclude."""
+    return project_file(workspace.repository, INCLUDE_FILE, workspace.feature.base_branch)
+
+
+def _matches_at(workspace: Workspace, site: Site) -> list[str]:
+    """Return the paths that .worktreeinclude matches. A fresh checkout's own version of it can only take some away."""
+    patterns = _patterns(workspace)
+    if not patterns:
+        return []
+    matches = _matches(workspace, patterns)
+    own_patterns = files.read_text(workspace.own_copy_at(site, workspace.repository.root / INCLUDE_FILE))
+    if own_patterns == patterns:
+        return matches
+    own_matches = set(_matches(workspace, own_patterns))
+    return [name for name in matches if name in own_matches]
+
+
+def _matches(workspace: Workspace, patterns: str | None) -> list[str]:
+    """Return the main checkout's untracked paths that match these patterns."""
     if not patterns:
         return []
     import tempfile  # slow to import

@@ -1,5 +1,7 @@
 """Making a fresh checkout fit to work in."""
 
+import os
+
 from woodlot.model.checks.runner_job import stops_at_failure
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree.check_slots import check_slot
@@ -39,8 +41,9 @@ def set_up(workspace: Workspace, site: Site, script: str, *, confined: bool, fre
         hook = git_hook(workspace, "post-checkout") if fresh else None
         if hook:
             head = workspace.repository.git.at(site.folder).head()
-            hook = workspace.own_copy_at(site, hook)
-            run_git_hook(workspace, hook, "0" * len(head), head, "1", site=site, confined=confined)
+            own_hook = workspace.own_copy_at(site, hook)
+            if own_hook == hook or os.access(own_hook, os.X_OK):
+                run_git_hook(workspace, own_hook, "0" * len(head), head, "1", site=site, confined=confined)
         if script:
             with check_slot(workspace):
                 run_if_present(

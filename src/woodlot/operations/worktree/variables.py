@@ -29,7 +29,7 @@ def feature_environment(
 
     env = isolation.without_activation(workspace.launch_environment if start is None else start)
     env |= redirections(workspace, env, folder)
-    env = _with_envrc(workspace, isolation.without_forge_token(env) | own, folder)
+    env = _with_envrc(workspace, isolation.without_forge_token(env) | own, site)
     env = isolation.without_shared_builds(env | from_env_file(workspace, site, env, own), str(folder))
     env |= redirections(workspace, environment.only(env, isolation.IMPORT_PATHS), folder)
     env = isolation.without_forge_token(env)  # also one that those files set
@@ -64,11 +64,10 @@ def redirections(workspace: Workspace, env: Environment, folder: Path) -> dict[s
 
 def from_env_file(workspace: Workspace, site: Site, under: Environment, own: Environment) -> dict[str, str]:
     """Return the variables that `env_file` sets. Its values may refer to those of `under` and `own`."""
-    if not workspace.config.env_file:
+    env_file = workspace.config_at(site).env_file
+    if not env_file:
         return {}
-    path = workspace.repository.root / environment.expanded(
-        workspace.config.env_file, workspace.launch_environment
-    )
+    path = workspace.repository.root / environment.expanded(env_file, workspace.launch_environment)
     values = read_env_file(workspace.own_copy_at(site, path), under=under, over=own)
     if values is None:
         workspace.warn_once(f"env_file {path} does not exist, and was skipped")
@@ -103,11 +102,12 @@ def as_own_root(script: str, site: Site) -> dict[str, str]:
     return {} if "REPO_ROOT" in script else {"REPO_ROOT": str(site.folder)}
 
 
-def _with_envrc(workspace: Workspace, env: dict[str, str], folder: Path) -> dict[str, str]:
-    """Return `env` with what the repository's .envrc sets in this folder. That is evaluated once per folder."""
+def _with_envrc(workspace: Workspace, env: dict[str, str], site: Site) -> dict[str, str]:
+    """Return `env` with what the repository's .envrc sets at `site`. That is evaluated once per folder."""
+    folder = site.folder
     if folder not in workspace.from_direnv:
         try:
-            applied = _evaluate_envrc(workspace, env, folder)
+            applied = _evaluate_envrc(workspace, env, site)
         except WoodlotError as error:
             workspace.warn_once(f".envrc was not applied: {error.report()}")
             applied = {}
@@ -117,10 +117,11 @@ def _with_envrc(workspace: Workspace, env: dict[str, str], folder: Path) -> dict
     return env | workspace.from_direnv[folder]
 
 
-def _evaluate_envrc(workspace: Workspace, env: dict[str, str], folder: Path) -> dict[str, str]:
-    """Run the main checkout's .envrc in this folder, if direnv allows it, and return its variables."""
+def _evaluate_envrc(workspace: Workspace, env: dict[str, str], site: Site) -> dict[str, str]:
+    """Run the main checkout's .envrc at `site`, if direnv allows it, and return its variables."""
+    folder = site.folder
     envrc = direnv.allowed_file(workspace.repository.root, env)
-    if envrc is None:
+    if envrc is None or not workspace.own_copy_at(site, envrc).exists():
         return {}
     timeout = workspace.config.script_timeout
     if folder == workspace.repository.root:
