@@ -173,8 +173,8 @@ MUTANTS = [
     (
         "a job without a closing line has passed",
         "checks/runner.py",
-        "    if ended is None and outcome.code is None:",
-        "    if ended is None:",
+        "    if outcome.code is None:  # it ran out of time",
+        "    if True:",
         ["tests/operations/checks/test_check_runner.py", "-k", "blames_nobody"],
     ),
     (

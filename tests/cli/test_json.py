@@ -94,6 +94,7 @@ def test_what_each_command_prints_fits_its_schema(project, world, github, model,
         check("drop", name, "stray")
         check("edit", name, f"{name}.py", env={"EDITOR": "true"})
         check("log", name)
+        check("evidence", name)
         check("approve", name, "--request", check("review", name)["request"])
     check("spawn", "busy", "--agent", "sh")
     project.feature("busy").wait_for(state="running")

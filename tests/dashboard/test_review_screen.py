@@ -201,7 +201,7 @@ def test_a_finding_leads_to_its_marked_line_and_one_key_makes_it_a_comment(proje
         assert ui.text().index("Evidence") < ui.text().index("Checks")
         await ui.press("F", then="▌ 10○+     return price * 120")
         await ui.press("y", then="1 to send")
-        await ui.press("E", then="Undoing the change at line 7")
+        await ui.press("E", then="since no test runs any")
 
     pilot_dashboard(project, story, size=(100, 40))
     [comment] = tax.request()["comments"]

@@ -163,7 +163,9 @@ def test_the_checkouts_that_the_last_release_kept_bring_no_installs_and_can_be_d
     switch_to(world, release)
     project.commit({".gitignore": "built/\n"})
     set_up = "test -d built || { mkdir built; cp README.md built; }"
-    project.configure(setup_script=set_up, validation_command="cmp README.md built/README.md", spares=1)
+    settings = {"setup_script": set_up, "validation_command": "cmp README.md built/README.md", "spares": 1}
+    project.commit({CONFIG: tomli_w.dumps(settings | {"check_ahead": False})})
+    project.woodlot("trust")
     project.approved("first", {"first": ""}).woodlot("merge", "--clean")
     project.woodlot("warm")
     assert list(world.fleet.glob("repos/*/shelves/*/files/built"))

@@ -5,6 +5,7 @@ A change to a submodule's pointer is followed by the changes to the files inside
 
 import os
 from collections.abc import Iterable, Sequence
+from itertools import dropwhile
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -261,5 +262,5 @@ def paths_touched(git: Git, commits: list[Commit]) -> set[str]:
 def changed_lines(git: Git, old: str, new: str, path: str) -> set[str]:
     """Return the lines that a file gains or loses between two trees, each with its sign. Blank ones are left out."""
     text = patch(git, old, new, context=0, paths=[path])
-    hunks = text.partition("\n@@ ")[2]
-    return {line for line in hunks.split("\n") if line.startswith(("+", "-")) and line[1:].strip()}
+    in_hunks = dropwhile(lambda line: not line.startswith("@@ "), text.split("\n"))
+    return {line for line in in_hunks if line.startswith(("+", "-")) and line[1:].strip()}

@@ -51,7 +51,9 @@ HOLDING_NONE = (
     "adopt adopt_as_created adoptable ask claim new post resumable resume run_agent send spawn spawn_attempts "
     "spawn_list spawn_labelled order_for_issue expand_issue_reference stop sync send_or_append"
 )
-ON_ITS_OWN = "dev ready release revise run_environment running_on_host transition update"
+ON_ITS_OWN = (
+    "dev evidence measure_deeply ready release revise run_environment running_on_host transition update"
+)
 
 
 def fleet_for(world, origin=Origin.SHELL, cwd=None, **variables):

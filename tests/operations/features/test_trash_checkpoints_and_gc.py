@@ -139,6 +139,16 @@ def test_a_checkpoint_from_before_an_update_does_not_undo_the_base(project):
     assert login.read("form.py") == "v1\n" and login.has("upstream.py")
 
 
+def test_a_checkpoint_brings_back_nothing_that_was_taken_off_the_base(project):
+    project.commit({"secret": "x\n"})
+    login = project.in_review("login", {"form.py": "v1\n"})
+    project.git("reset", "-q", "--hard", "HEAD~")
+    project.commit({"upstream.py": "x\n"})
+    login.woodlot("update")
+    login.woodlot("restore", "--checkpoint", "1")
+    assert login.has("form.py") and login.has("upstream.py") and not login.has("secret")
+
+
 def test_checkpoints_skip_large_files_and_say_so(project):
     login = project.new("login", {"form.py": "v1\n", "dump.bin": bytes(20_000_001)})
     assert "over 20.0 MB: dump.bin" in login.woodlot("stop").stderr

@@ -179,7 +179,9 @@ def test_ask_prints_the_answer_and_the_tree_stays_frozen(project, model, in_revi
     assert said == "Because.\\x1b[2J" + "x" * 300 + "\n"
     assert "frozen" in model.result_of(tries[0]) and "only asked" in model.result_of(tries[1])
     assert model.result_of(tries[2]).count("only asked") == 2
-    assert in_review.request() == before and in_review.record["status"] == "active"
+    after = in_review.request()
+    assert len(after.pop("agentCommands")) > len(before.pop("agentCommands"))
+    assert after == before and in_review.record["status"] == "active"
 
     project.woodlot("stop", "login")
     assert project.json("ask", "login", model.cue("Still here."))["answer"] == "Still here."

@@ -107,3 +107,19 @@ def test_a_childs_pull_request_holds_no_stand_in(project, github):
         "Add ui",
         "Add api",
     ]
+
+
+def test_a_child_that_was_in_the_trash_while_its_parent_landed_gets_the_parents_target(project):
+    parent = project.in_review("a", {"a": ""})
+    project.woodlot("new", "b", "--base", "a")
+    child = project.feature("b")
+    child.write("b", "")
+    child.woodlot("ready")
+    child.approve()
+    project.woodlot("abandon", "b")
+    parent.approve()
+    project.woodlot("merge", "a")
+
+    assert "woodlot merge b" in project.output("restore", "b")
+    project.woodlot("merge", "b")
+    assert project.has("a") and project.has("b")

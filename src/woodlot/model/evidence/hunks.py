@@ -57,6 +57,9 @@ def _source_code(path: str, text: str) -> str:
 
 def judge_hunks(hunks: Sequence[UndoneHunk], runs: Sequence[Run]) -> Part:
     """Return a finding for each hunk without which the check still passes. `runs` are those of the first hunks."""
+    if not hunks:
+        return Part(summary=["No hunk was undone, since no test runs any."], counts={"hunks_undone": 0})
+
     findings = []
     for hunk, run in zip(hunks, runs, strict=False):
         if run.passed:

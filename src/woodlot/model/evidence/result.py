@@ -109,9 +109,7 @@ class Evidence(Result, frozen=True):
     summary: list[str] = field(default_factory=list)  # the other results, a sentence each
     not_measured: list[NotMeasured] = field(default_factory=list)  # what could not be measured, and why
     counts: Counts = Counts()  # the numbers behind the sentences
-    lines_not_run: dict[str, list[int]] = field(
-        default_factory=dict
-    )  # changed lines that no test ran, by file
+    lines_not_run: dict[str, list[int]] = field(default_factory=dict)  # changed lines never run, by file
     gaps: list[str] = field(default_factory=list)  # what is unknown or still to come, a sentence each
 
     @property

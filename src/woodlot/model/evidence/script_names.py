@@ -7,7 +7,7 @@ _FOLDER_EXPRESSION = re.compile(r"""["']?(\$\(dirname [^)]*\)|\$\{[^}]*\}|\$\w+|
 # What comes before a command: an operator or a keyword, a recipe's prefix, and any variables that are set for it.
 _COMMAND_START = r"(?:^|[;&|({`]|\b(?:exec|then|do|else|if|time|run))\s*[@!-]?\s*(?:\w+=\S*\s+)*"
 _INTERPRETERS = r"(?:ba|z|da)?sh|source|\.|python[\d.]*|node|tsx|ts-node|ruby|perl|include|-c|--config"
-_INTERPRETER_AND_FLAGS = rf"(?:^|[\s;&|(/@])(?:{_INTERPRETERS})[\s=]+(?:-\w+\s+)*"
+_INTERPRETER_AND_FLAGS = rf"(?:^|(?<=[\s;&|(/@]))(?:{_INTERPRETERS})[\s=]+(?:-\w+\s+)*"
 _NAME_THAT_IS_RUN = re.compile(rf"(?m)(?:{_COMMAND_START}|{_INTERPRETER_AND_FLAGS})['\"]?(?=([\w./-]+))")
 _PYTHON_MODULE = re.compile(r"-m +([\w.]+)")
 _QUOTED = re.compile(r"""["'`]([^"'`\n]+)["'`]""")

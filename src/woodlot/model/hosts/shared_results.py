@@ -31,6 +31,7 @@ class Checkpoint(Record, frozen=True):
     tree: str  # its files
     parents: tuple[str, ...]  # where the branch was, and any commit that was being merged in
     skipped: list[str]  # not saved: files over the size limit, and nested repositories, which end in /
+    base: str = ""  # the feature's base at the time, if that is known
 
 
 class DevServer(Result, frozen=True):

@@ -290,15 +290,19 @@ class Workspace:
             return git.head(), merging
         return (git.head(),)
 
-    def fork_point(self, *tips: str) -> str:
-        """Return the commit that the feature's change, with these tips, is measured from."""
+    def fork_point(self, *tips: str, recorded: str = "") -> str:
+        """Return the commit that the feature's change, with these tips, is measured from.
+
+        `recorded` is the base that the feature had then, if the tips are from the past.
+        """
         feature, git = self.feature, self.repository.git
-        if set(tips) <= {feature.base_commit}:
-            return feature.base_commit
+        recorded = recorded or feature.base_commit
+        if set(tips) <= {recorded}:
+            return recorded
         return fork_point(
             git,
             tips,
-            recorded=feature.base_commit,
+            recorded=recorded,
             target=git.tip(feature.target),
             upstreams=self.upstream_tips(feature.target),
             made_here=self.commits_made,

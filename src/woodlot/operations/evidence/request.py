@@ -1,8 +1,13 @@
 """Asking for a change to be measured, and reading what has been measured so far."""
 
-from msgspec.structs import replace
-
-from woodlot.model.evidence.result import KINDS_THAT_NEED_RUNS, Evidence, combine, turned_off, unmeasured
+from woodlot.model.evidence.result import (
+    KINDS_THAT_NEED_RUNS,
+    Evidence,
+    Part,
+    combine,
+    turned_off,
+    unmeasured,
+)
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature, Measurement
 from woodlot.model.supervisor.decisions import Action
@@ -42,9 +47,9 @@ def _measurement_needed(workspace: Workspace, asked: Measurement, *, retry: bool
 
     saved = _saved_evidence(workspace, asked.base, asked.tree)
     if saved is None or saved.state != "done":
-        return replace(asked, deep=known.deep)
+        return Measurement(asked.base, asked.tree, deep=known.deep)
     if retry and saved.not_measured:
-        return replace(asked, deep=known.deep, retry=True)
+        return Measurement(asked.base, asked.tree, deep=known.deep, retry=True)
     return None
 
 
@@ -86,8 +91,8 @@ def evidence_so_far(workspace: Workspace, base: str, tree: str) -> Evidence:
         reason = f"it waits for `{command('evidence', feature.name)}`"
     else:
         reason = f"{feature.name} was closed before its measuring ended"
-    nothing = combine(base, tree, [unmeasured(reason, *KINDS_THAT_NEED_RUNS)])
-    return replace(nothing, findings=saved.findings) if saved else nothing
+    found_so_far = Part(saved.findings if saved else [])
+    return combine(base, tree, [found_so_far, unmeasured(reason, *KINDS_THAT_NEED_RUNS)])
 
 
 def _saved_evidence(workspace: Workspace, base: str, tree: str) -> Evidence | None:

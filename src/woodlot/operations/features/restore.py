@@ -11,7 +11,7 @@ from woodlot.model.features.lifecycle import PREPARING, Phase, Purpose
 from woodlot.model.features.record import Feature, Need
 from woodlot.model.results import Done
 from woodlot.model.settings.config import Config
-from woodlot.model.transitions import creation, runs
+from woodlot.model.transitions import creation, landings, runs
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find, holding_name, in_one_repository, in_use
 from woodlot.operations.core.operation import operation
@@ -209,9 +209,20 @@ def _store_restored(fleet: Fleet, feature: Feature, key: str, config: Config) ->
         archive_records_with_id(registry, feature.id)
         if _holder_has_moved_on(registry, feature):
             feature = runs.release(feature, forgive=False)
+        parent = _landed_parent(registry, feature)
+        if parent:
+            feature = landings.follow_parent(feature, parent, feature.base_commit)
         feature = register_feature(registry, feature, key, config)
         fleet.note(registry, feature, "restore")
     return feature
+
+
+def _landed_parent(contents: Contents, feature: Feature) -> Feature | None:
+    """Return the feature that this one is stacked on, if that has landed while this one was in the trash."""
+    for other in contents.features.values():
+        if other.id == feature.parent and other.merged_at and other.branch == feature.target:
+            return other
+    return None
 
 
 def _holder_has_moved_on(contents: Contents, feature: Feature) -> bool:

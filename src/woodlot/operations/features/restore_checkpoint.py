@@ -115,7 +115,7 @@ def _tree_on_current_base(workspace: Workspace, checkpoint: Checkpoint) -> str:
 
     Without that merge, a checkpoint from before an `update` would undo those commits.
     """
-    old_base = workspace.fork_point(*checkpoint.parents)
+    old_base = workspace.fork_point(*checkpoint.parents, recorded=checkpoint.base)
     current_base = workspace.fork_point(*workspace.parents())
     if old_base == current_base:
         return checkpoint.tree

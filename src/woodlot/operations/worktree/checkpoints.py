@@ -1,5 +1,6 @@
 """Saved states of a feature's files, in private refs. Saving one touches neither its index nor its branch."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -19,6 +20,7 @@ from woodlot.system import clock, lfs
 from woodlot.system.git import EVERY_SUBMODULE, Git
 from woodlot.system.snapshot import Entry, Snapshot, raw_diff, tree_with_entries
 
+_BASE_TRAILER = re.compile(r"Base: [0-9a-f]{40,}")  # the last line of a checkpoint's message
 _KEPT = 200
 
 
@@ -41,8 +43,10 @@ def list_checkpoints(workspace: Workspace) -> list[Checkpoint]:
     for row in listing.split("\0")[:-1]:
         first, reason, *skipped = filter(None, row.split("\n"))
         number, at, commit, tree, *parents = first.split()
+        has_base = skipped and _BASE_TRAILER.fullmatch(skipped[-1])
+        base = skipped.pop().removeprefix("Base: ") if has_base else ""
         checkpoints.append(
-            Checkpoint(int(number), clock.iso(int(at)), reason, commit, tree, tuple(parents), skipped)
+            Checkpoint(int(number), clock.iso(int(at)), reason, commit, tree, tuple(parents), skipped, base)
         )
     return sorted(checkpoints, key=lambda saved: saved.number)
 
@@ -142,12 +146,13 @@ def _add(workspace: Workspace, tree: str, reason: str, skipped: list[str]) -> Ch
     if earlier and (earlier[-1].tree, earlier[-1].parents, earlier[-1].skipped) == (tree, parents, skipped):
         return earlier[-1]
     number = earlier[-1].number + 1 if earlier else 1
-    commit = git.private_commit(tree, parents, "\n\n".join([reason, *skipped]))
-    lfs.keep(workspace.repository, commit, feature.base_commit, workspace.files.lfs)
+    base = feature.base_commit
+    commit = git.private_commit(tree, parents, "\n\n".join([reason, *skipped, f"Base: {base}"]))
+    lfs.keep(workspace.repository, commit, base, workspace.files.lfs)
     git.set_ref(feature.ref(f"checkpoints/{number}"), commit)
     for old in earlier[: -_KEPT + 1]:
         git.run("update-ref", "-d", feature.ref(f"checkpoints/{old.number}"))
-    return Checkpoint(number, clock.now(), reason, commit, tree, parents, skipped)
+    return Checkpoint(number, clock.now(), reason, commit, tree, parents, skipped, base)
 
 
 @operation(JOB)
