@@ -7,7 +7,8 @@ import pytest
 from support.project import CONFIG
 from woodlot.model.errors import BadInput
 from woodlot.model.hosts.messages import DIALECT
-from woodlot.model.spawning import task_list
+from woodlot.model.task_lists import outline
+from woodlot.model.task_lists.reading import read_task_list
 
 DEEP = "[" * 100_000 + "]" * 100_000
 
@@ -29,14 +30,14 @@ def with_little_memory(project, line, code=1):
     ids=["items", "headings", "fewer items", "nested items"],
 )
 def test_a_huge_task_list_is_refused_unparsed(monkeypatch, text, said):
-    monkeypatch.delattr(task_list, "MarkdownIt")
+    monkeypatch.delattr(outline, "MarkdownIt")
     with pytest.raises(BadInput, match=said):
-        task_list.read_tasks(text, "tasks.md")
+        read_task_list(text, "tasks.md")
 
 
 def test_a_huge_item_of_a_task_list_is_refused_with_its_line():
     with pytest.raises(BadInput, match=r"line 2: .* over the limit of 100,000"):
-        task_list.read_tasks("- First\n- Second" + " " * 1_000_000 + "one\n", "tasks.md")
+        read_task_list("- First\n- Second" + " " * 1_000_000 + "one\n", "tasks.md")
 
 
 @pytest.mark.parametrize(

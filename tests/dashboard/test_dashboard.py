@@ -5,6 +5,7 @@ import pytest
 from support.dashboard import pilot_dashboard
 from support.thorough import cases
 from support.waiting import until
+from support.workers import Workers
 
 WRITER = """
 case "$0" in *"asks for changes"*) printf %s "$0" > "$TMPDIR/feedback"; echo v2;; *) echo v1;; esac > form.py
@@ -152,3 +153,23 @@ def test_a_key_opens_the_review_over_the_agent_and_the_users_tmux_is_left_alone(
 
     login.wait_for(state="approved")
     assert theirs() == before
+
+
+def test_it_opens_with_the_news_and_reverts_what_has_landed(project):
+    workers = Workers(project)
+    workers.spawn("login", "A task")
+    workers.submitted("login").approve()
+    project.woodlot("merge", "login")
+
+    async def story(ui):
+        await ui.sees("Since you last looked", "login: landed as")
+        await ui.press("H", then="login: landed as")
+        await ui.press("q")
+        await ui.lacks("Since you last looked")
+        await ui.press("Z", then="Revert login on main?")
+        await ui.press("y", then="Why?")
+        await ui.press(*"Bad", "enter")
+        await ui.until(lambda: not project.has("login.txt"))
+
+    pilot_dashboard(project, story, size=(100, 30))
+    assert project.git("log", "-1", "--format=%b").startswith("Bad")

@@ -417,3 +417,29 @@ def test_evidence_comes_first_leads_to_its_line_and_goes_to_the_agent(project, b
         expect(page.get_by_title("No test ran this line")).to_have_count(1)
         page.keyboard.press("y")
         expect(page.get_by_role("button", name="Send back (1)")).to_be_visible()
+
+
+def test_the_inbox_opens_with_the_news_and_a_report_is_approved_and_a_landing_reverted(project, browser):
+    workers = Workers(project)
+    workers.spawn("login", "A task")
+    workers.submitted("login").approve()
+    project.woodlot("merge", "login")
+    project.new("audit").woodlot("ready", "--report", "The cache is slow.")
+    with paired_page(browser, Web(project)) as page:
+        expect(page.locator(".news")).to_contain_text("login: landed as")
+        press(page, "Mark as read")
+        expect(page.locator(".news")).to_have_count(0)
+        assert project.json("history", "--unseen") == []
+
+        press(page, "Review audit")
+        expect(page.get_by_text("The cache is slow.").first).to_be_visible()
+        press(page, "Approve")
+        answer_dialog(page, "Approve")
+        project.feature("audit").wait_for(state="done")
+
+        page.get_by_role("link", name="login").first.click()
+        page.get_by_role("button", name="Revert").click()
+        answer_dialog(page, "Go on")
+        page.get_by_label("Why?").fill("Bad")
+        answer_dialog(page, "Revert")
+        until(lambda: not project.has("login.txt"))

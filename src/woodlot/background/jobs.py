@@ -129,6 +129,18 @@ def load(job: Job) -> FleetJob | FeatureJob | SupervisorJob | HookJob:
             from woodlot.operations.landing.stacks import follow_parent
 
             return SupervisorJob(follow_parent)
+        case Job.SEND_BACK_CONFLICTS:
+            from woodlot.operations.landing.target_moved import send_back_conflicts
+
+            return SupervisorJob(send_back_conflicts)
+        case Job.LOOK_FOR_MERGE:
+            from woodlot.operations.landing.target_moved import look_for_merge
+
+            return SupervisorJob(look_for_merge)
+        case Job.FINISH_REVERT:
+            from woodlot.operations.reverting.reopen import finish_revert_in_background
+
+            return SupervisorJob(finish_revert_in_background)
         case Job.WRITE_INDEX:
             from woodlot.background.hook_calls import print_index
 

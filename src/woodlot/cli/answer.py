@@ -11,7 +11,7 @@ from woodlot.model.features import names
 from woodlot.model.features.record import Feature
 from woodlot.model.features.view import Changed
 from woodlot.model.hosts.shared_results import Exchange
-from woodlot.model.sessions.question import ALLOW, DENY, Question
+from woodlot.model.sessions.question import ALLOW, ALWAYS, DENY, Question
 from woodlot.model.text import shortened
 from woodlot.operations.core.lookup import find
 from woodlot.operations.sessions import questions
@@ -43,6 +43,9 @@ def _refuse_extra_arguments(
 @optional_name
 @click.argument("stray", nargs=-1, metavar="", expose_value=False, callback=_refuse_extra_arguments)
 @click.option("--allow", is_flag=True, help="Let the agent do what it asks, this once.")
+@click.option(
+    "--always", is_flag=True, help="Allow it, and from now on that kind of command in this repository."
+)
 @click.option("--deny", is_flag=True, help="Refuse. The agent goes on without it.")
 @click.option(
     "--choose", multiple=True, metavar="OPTION", help="Choose this option, by its text or number. Repeatable."
@@ -55,6 +58,7 @@ def _refuse_extra_arguments(
 def answer(
     name: str | None,
     allow: bool,
+    always: bool,
     deny: bool,
     choose: tuple[str, ...],
     message: str,
@@ -65,13 +69,15 @@ def answer(
 
     Without --id it shows the question, and asks for your answer.
     """
-    if sum([allow, deny, bool(choose)]) > 1:
-        raise click.UsageError("Give only one of --allow, --deny and --choose.")
+    if sum([allow or always, deny, bool(choose)]) > 1:
+        raise click.UsageError("Give only one of --allow, --always, --deny and --choose.")
     fleet = open_fleet()
     feature = find(fleet, name)
     fleet.permit("answer", feature)  # before anything is asked
 
-    if allow:
+    if always:
+        choices = [ALWAYS]
+    elif allow:
         choices = [ALLOW]
     elif deny:
         choices = [DENY]
@@ -109,7 +115,12 @@ def _prompt_for_answer(
         return choices, message
 
     if question.kind == "permission":
-        choice = terminal.choose("Your answer?", [ALLOW, DENY])
+        from_now_on = "from now on"  # `always` would share its first letters with `allow`
+        choice = terminal.choose(
+            "Your answer?", [ALLOW, from_now_on, DENY] if question.always else [ALLOW, DENY]
+        )
+        if choice == from_now_on:
+            return [ALWAYS], ""
         if choice == DENY:
             return [DENY], terminal.ask("Why not? (optional)")
         return [choice], ""

@@ -23,8 +23,11 @@ from woodlot.operations.queries.diff import diff as diff_of
     help="How many lines to show around each change.",
 )
 @click.option("-w", "--ignore-whitespace", is_flag=True, help="Leave out changes to whitespace.")
+@click.option("--stat", is_flag=True, help="Show only the files, and how many lines each adds and deletes.")
 @json_of(Diff)
-def diff(name: str | None, since_review: bool, context: int, ignore_whitespace: bool, as_json: bool) -> None:
+def diff(
+    name: str | None, since_review: bool, context: int, ignore_whitespace: bool, stat: bool, as_json: bool
+) -> None:
     """Show a feature's change against its own base, uncommitted and new files included.
 
     In review, it shows what was submitted, which is what an approval covers.
@@ -35,5 +38,9 @@ def diff(name: str | None, since_review: bool, context: int, ignore_whitespace: 
     )
     if as_json:
         terminal.print_json(change)
+    elif stat:
+        from woodlot.cli.request_view import change_lines  # slow to import
+
+        click.echo("\n".join(change_lines(change.files)))
     else:
         rendering.print_patch(change.patch + change.submodule_patch)

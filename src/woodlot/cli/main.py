@@ -42,6 +42,7 @@ _SECTIONS = {
         "pr": ("pr", "Open a pull request for an approved feature"),
         "update": ("update", "Bring the base's new commits into a feature"),
         "conflicts": ("update", "Show which features would conflict"),
+        "revert": ("revert", "Undo a feature that has landed, and reopen it"),
         "clean": ("remove", "Remove the worktrees of merged features"),
         "abandon": ("remove", "Give a feature up and remove its worktree"),
         "restore": ("restore", "Undo a removal, or go back to a checkpoint"),
@@ -49,8 +50,9 @@ _SECTIONS = {
     },
     "Looking": {
         "show": ("status", "Show everything about one feature"),
+        "status": ("status", "Show the feature that you are in, or list them all"),
         "log": ("history", "Show what a feature's checks printed"),
-        "history": ("history", "Show who did what to a feature"),
+        "history": ("history", "Show who did what to a feature, or what is new"),
         "events": ("history", "Show what has happened, oldest first"),
         "checkpoints": ("restore", "List a feature's saved states"),
         "wait": ("status", "Wait until features need a person or have finished"),
@@ -69,7 +71,7 @@ _SECTIONS = {
     "Setting up": {
         "demo": ("demo", "Take a short tour, with scripted agents"),
         "init": ("setup", "Write a config and install the agents' hooks"),
-        "trust": ("setup", "Accept the commands in a repository's config"),
+        "trust": ("setup", "Accept a config's commands, and list what is always allowed"),
         "doctor": ("doctor", "Find problems, and fix them"),
         "shell-init": ("shell", "Print shell code for cd and completion"),
         "host": ("host", "Add, list or remove machines that run agents"),

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import textwrap
 from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
@@ -10,11 +11,22 @@ from pathlib import Path
 import click
 
 from woodlot.cli.terminal import styled
+from woodlot.model.features.display_state import waiting_since
 from woodlot.model.features.record import Feature
 from woodlot.model.features.view import FeatureDetail, FeatureView
 from woodlot.model.sessions.pipeline import Stage
 from woodlot.model.sessions.question import Question
-from woodlot.model.text import age, counted, first_line, listed, printable, printable_code, shortened
+from woodlot.model.sessions.stalls import STOPPED_AND_SAID
+from woodlot.model.text import (
+    age,
+    counted,
+    first_line,
+    format_dollars,
+    listed,
+    printable,
+    printable_code,
+    shortened,
+)
 from woodlot.system import clock
 
 _PATCH_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -48,6 +60,9 @@ def print_features(rows: list[FeatureView]) -> None:
         next_command = cells[-1]
         if next_command in long_commands:
             return f"{align(cells[:-1])}  {next_command}\n  {detail}"
+        if detail.startswith(STOPPED_AND_SAID) and cell_len(detail) > detail_width:
+            # An agent's question comes at the end of what it says, so none of that is cut off.
+            return "\n  ".join([align(cells).rstrip(), *textwrap.wrap(detail, max(20, terminal_width - 3))])
         if has_question and cell_len(detail) > detail_width:  # a long question gets a line of its own
             return f"{align(cells).rstrip()}\n  {truncate(detail, terminal_width - 3)}"
         return f"{align(cells)}  {truncate(detail, detail_width)}".rstrip()
@@ -83,9 +98,9 @@ def _feature_table(rows: list[FeatureView]) -> list[list[str]]:
 
 def _state_label(row: FeatureView) -> str:
     """Return a feature's state, how long it has waited if it needs a person, and how many findings it has."""
-    label = row.state
+    label = row.label
     if row.feature and row.needs_person and row.feature.waiting_since:
-        label += f" ({_time_since(row.feature.waiting_since)})"
+        label += f" ({_time_since(waiting_since(row.feature))})"
     if row.findings:
         label += f", {counted(row.findings, 'finding')}"
     return label
@@ -112,6 +127,8 @@ def print_feature(view: FeatureDetail) -> None:
     for label, value in fields:
         if value:
             click.echo(f"  {styled(label.ljust(16), dim=True)}{printable(str(value))}")
+    if view.report:
+        click.echo(f"\n{styled('Report', bold=True)}\n{textwrap.indent(printable(view.report), '  ')}")
     if view.question:
         click.echo("\n".join(["", *question_lines(view.question)]))
 
@@ -129,7 +146,10 @@ def question_lines(question: Question) -> list[str]:
             if description:
                 line += f": {description}"
             body.append(line)
-    return [heading, *(f"  {printable_code(line)}" for line in body)]
+    lines = [heading, *(f"  {printable_code(line)}" for line in body)]
+    if question.always and question.answerable:
+        lines.append(styled(f"--always allows {question.always_label} from now on", dim=True))
+    return lines
 
 
 def _fallback_fields(view: FeatureDetail) -> Iterator[tuple[str, object]]:
@@ -170,7 +190,8 @@ def _feature_fields(view: FeatureDetail, feature: Feature) -> Iterator[tuple[str
     yield "ports", ", ".join(f"{name} {port}" for name, port in view.stored["ports"].items())
     processes = [f"{shortened(process.command, 60)} (pid {process.pid})" for process in view.processes]
     yield "processes", ", ".join(processes)
-    yield "merged", feature.merged_at
+    yield "done" if feature.report else "merged", feature.merged_at
+    yield "landed as", feature.landed_commit[:10]
     yield "cleaned", feature.cleaned_at
     yield "log", view.log
 
@@ -205,6 +226,7 @@ def _agent_fields(view: FeatureDetail, feature: Feature) -> Iterator[tuple[str, 
     yield "last screen", view.last_screen
     if view.tokens:
         yield "tokens", f"{view.tokens.input:,} in, {view.tokens.output:,} out"
+        yield "cost", view.tokens.cost and format_dollars(view.tokens.cost)
 
 
 def _check_fields(feature: Feature) -> Iterator[tuple[str, object]]:

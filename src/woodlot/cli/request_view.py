@@ -18,6 +18,9 @@ _COLOURS = {"good": "green", "bad": "red", "warning": "yellow"}
 
 
 def print_request(request: ReviewRequest) -> None:
+    if request.report:
+        _print_report(request)
+        return
     _print_header(request)
     _print_section("Evidence", evidence_lines(request.discussion.evidence))
     _print_discussion(request)
@@ -25,6 +28,16 @@ def print_request(request: ReviewRequest) -> None:
     _print_commit_message(request)
     _print_changes(request)
     _print_section("Notes", [styled(note, fg="yellow") for note in request.notes])
+    click.echo()
+
+
+def _print_report(request: ReviewRequest) -> None:
+    """Print a request that has findings in place of a change."""
+    click.echo(styled(f"Review {request.address}: a report, with no change", bold=True))
+    _print_field("Repo", styled(request.repo))
+    _print_field("Request", request.request)
+    _print_discussion(request)
+    _print_section("Report", _printable_lines(request.report))
     click.echo()
 
 
@@ -141,15 +154,16 @@ def _print_checks(request: ReviewRequest) -> None:
 def print_actions(request: ReviewRequest) -> None:
     """Print the command for each way of answering the request."""
     say(f"approve:    {command('approve', request.address, f'--request {request.request}')}")
-    if request.land == "pr":
+    if request.land == "pr" and not request.report:
         flags = f"--request {request.request} --pr"
         say(f"approve and open a pull request:  {command('approve', request.address, flags)}")
-    say(f"show diff:  {command('diff', request.address)}")
-    say(f"comment:    {command('comment', request.address, 'PATH:LINE TEXT')}")
+    if not request.report:
+        say(f"show diff:  {command('diff', request.address)}")
+    say(f"comment:    {command('comment', request.address, 'TEXT' if request.report else 'PATH:LINE TEXT')}")
 
     has_unsent_comments = any(comment.due for comment in request.discussion.comments)
     feedback_flag = "" if has_unsent_comments else "-m FEEDBACK"
-    say(f"modify:     {command('revise', request.address, feedback_flag)}")
+    say(f"modify (send it back):  {command('revise', request.address, feedback_flag)}")
 
 
 def comment_lines(comment: Comment) -> list[str]:
@@ -199,6 +213,12 @@ def _commit_detail_lines(commits: list[Commit]) -> list[str]:
     return lines
 
 
+def change_lines(files: list[FileChange]) -> list[str]:
+    """Return a line for each changed file, and one that sums them up."""
+    width = _path_width(files)
+    return [*(_file_line(file, width) for file in files), _summarize_changes(files)]
+
+
 def _summarize_changes(files: list[FileChange]) -> str:
     """Return a summary such as "2 files changed, +10 -3"."""
     added = sum(file.added for file in files)
@@ -208,15 +228,10 @@ def _summarize_changes(files: list[FileChange]) -> str:
 
 def _file_lines(files: list[FileChange], request: ReviewRequest) -> list[str]:
     """Return a line for each file, with its status, its path, its line counts and any remarks."""
-    longest_path = max((len(file.path) for file in files), default=0)
-    path_width = min(60, longest_path)
-
+    width = _path_width(files)
     lines = []
     for file in files:
-        added = styled(f"+{file.added}", fg="green")
-        deleted = styled(f"-{file.deleted}", fg="red")
-        line = f"{file.status:9}{listed([file.path]):{path_width}}  {added} {deleted}"
-
+        line = _file_line(file, width)
         remarks = [*file.remarks, request.folded.get(file.path)]
         if file.path in request.discussion.viewed:
             remarks.append("viewed")
@@ -225,3 +240,14 @@ def _file_lines(files: list[FileChange], request: ReviewRequest) -> list[str]:
             line += f"  ({remark_text})"
         lines.append(line)
     return lines
+
+
+def _path_width(files: list[FileChange]) -> int:
+    return min(60, max((len(file.path) for file in files), default=0))
+
+
+def _file_line(file: FileChange, path_width: int) -> str:
+    """Return a file's status, its path and its line counts."""
+    added = styled(f"+{file.added}", fg="green")
+    deleted = styled(f"-{file.deleted}", fg="red")
+    return f"{file.status:9}{listed([file.path]):{path_width}}  {added} {deleted}"

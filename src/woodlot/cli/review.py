@@ -1,5 +1,7 @@
 """The commands of the review gate: `ready`, `review`, `approve` and `revise`."""
 
+from pathlib import Path
+
 import click
 
 from woodlot.cli import rendering, terminal
@@ -26,6 +28,7 @@ from woodlot.operations.review.revise import pull_request_comments
 from woodlot.operations.review.revise import revise as send_back
 from woodlot.operations.review.second_opinion import second_opinion
 from woodlot.operations.review.viewed import mark_viewed
+from woodlot.system import files
 
 
 @command()
@@ -36,6 +39,7 @@ from woodlot.operations.review.viewed import mark_viewed
 @click.option(
     "--attach", multiple=True, metavar="FILE", help="Show this screenshot, recording or log with the request."
 )
+@click.option("--report", metavar="TEXT", help="Submit these findings in place of a change. - reads stdin.")
 @no_cache_flag
 @json_of(Changed)
 def ready(
@@ -44,13 +48,23 @@ def ready(
     anyway: bool,
     include: tuple[str, ...],
     attach: tuple[str, ...],
+    report: str | None,
     no_cache: bool,
     as_json: bool,
 ) -> None:
     """Stage everything, run the commit hooks and the checks, and submit the result for review."""
     fleet = open_fleet()
+    if report == "-":
+        report = files.read_text(Path("/dev/stdin"), prompts.MAX_TEXT_BYTES) or ""
     result = submit(
-        fleet, find(fleet, name), message, anyway=anyway, include=include, attach=attach, no_cache=no_cache
+        fleet,
+        find(fleet, name),
+        message,
+        anyway=anyway,
+        include=include,
+        attach=attach,
+        report=report,
+        no_cache=no_cache,
     )
     print_result(fleet, result, as_json)
 
@@ -148,7 +162,7 @@ def _prompt_for_decision(fleet: Fleet, feature: Feature, request: ReviewRequest)
         diff_bases["changes since your last review"] = request.since_tree
 
     while True:
-        answer = terminal.choose("Your answer?", [*approvals, *diff_bases, "modify", "quit"])
+        answer = terminal.choose("Your answer?", [*approvals, *diff_bases, "modify (send it back)", "quit"])
         if answer == "quit":
             return
         if answer in approvals:

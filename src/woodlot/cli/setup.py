@@ -1,5 +1,6 @@
 """The commands that set a repository up: `init`, `trust`, `uninstall`, `adopt` and `warm`."""
 
+import shlex
 from functools import partial
 from pathlib import Path
 
@@ -17,7 +18,13 @@ from woodlot.operations.features import adopt as adopting
 from woodlot.operations.features.spares import Warmed
 from woodlot.operations.features.spares import warm as make_spares
 from woodlot.operations.repository.init import Initialized, initialize, user_hooks_installed
-from woodlot.operations.repository.trust import Accepted, Untrusted, pending_commands
+from woodlot.operations.repository.trust import (
+    Accepted,
+    Untrusted,
+    allowed_rules,
+    pending_commands,
+    remove_rules,
+)
 from woodlot.operations.repository.uninstall import Uninstalled
 from woodlot.operations.repository.uninstall import uninstall as uninstall_from
 
@@ -65,24 +72,43 @@ def init(yes: bool, user: bool, shims: bool, as_json: bool) -> None:
 
 
 @command()
+@click.option("--list", "only_list", is_flag=True, help="Only list the rules, and accept nothing.")
+@click.option(
+    "--remove", multiple=True, metavar="RULE", help="Remove this rule, and accept nothing. Repeatable."
+)
 @yes_flag
 @json_of(Accepted)
-def trust(yes: bool, as_json: bool) -> None:
-    """Accept the commands in this repository's config. If one changes, it must be accepted again."""
+def trust(only_list: bool, remove: tuple[str, ...], yes: bool, as_json: bool) -> None:
+    """Accept the commands in this repository's config, and list the rules that `answer --always` has added.
+
+    If a command changes, it must be accepted again.
+    """
     fleet = open_fleet()
     repository = current_repository(fleet)
     fleet.permit("trust")
-    commands = pending_commands(fleet, repository)
-    accepted = Accepted({})
-    if commands:
+    result = Accepted({}, allowed_rules(fleet, repository))
+    if remove:
+        result = remove_rules(fleet, repository, remove)
+        summary = "Removed."
+    elif only_list:
+        summary = "" if result.allowed else "There are no rules."
+    elif commands := pending_commands(fleet, repository):
         # Running `trust` is itself the consent; a person at a terminal is still asked to confirm.
-        accepted = confirm_commands(
+        result = confirm_commands(
             fleet, Untrusted(repository, commands), yes=yes or not terminal.is_interactive()
         )
-    if as_json:
-        terminal.print_json(accepted)
+        summary = "Accepted."
     else:
-        terminal.say("Accepted." if commands else "There is nothing new to accept.")
+        summary = "There is nothing new to accept."
+
+    if as_json:
+        terminal.print_json(result)
+        return
+    if summary:
+        terminal.say(summary)
+    if result.allowed:
+        terminal.say("\n  ".join(["This repository's agents may use without asking:", *result.allowed]))
+        terminal.hint(f"`woodlot trust --remove {shlex.quote(result.allowed[0])}` has them ask again")
 
 
 @command()

@@ -33,6 +33,7 @@ from woodlot.model.spawning.queue import Queued, agents_for
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find_work
 from woodlot.operations.features.new_record import Order
+from woodlot.operations.spawning.spawn import default_agent
 from woodlot.operations.spawning.spawn import spawn as spawn_feature
 from woodlot.system import files
 from woodlot.system.repository import Repository
@@ -46,7 +47,12 @@ _CONFINE_SETTINGS = {True: "always", False: "never", None: ""}
 @click.argument("name", default="")
 @click.argument("text", default="")
 @click.option("--prompt-file", metavar="FILE", help="Read the task from a file, or from stdin with -.")
-@click.option("--from", "task_list", metavar="FILE", help="Queue each new task in this Markdown list.")
+@click.option(
+    "--from",
+    "task_list",
+    metavar="FILE",
+    help="Queue each new task in this Markdown list, or Taskmaster file.",
+)
 @click.option(
     "--issue", metavar="NUMBER|URL", help="Take the name and the task from a GitHub or Gitea issue."
 )
@@ -57,7 +63,10 @@ _CONFINE_SETTINGS = {True: "always", False: "never", None: ""}
     help="Queue each open issue that has this label and no feature yet.",
 )
 @click.option(
-    "--after", multiple=True, metavar="NAME", help="Wait until this feature has landed. Repeatable."
+    "--after",
+    multiple=True,
+    metavar="NAME",
+    help="Wait until this feature, or any attempt of this group, has landed. Repeatable.",
 )
 @click.option(
     "--attempts", metavar="N|AGENT,...", help="Have several agents try it, for `compare` and `pick`."
@@ -77,12 +86,14 @@ _CONFINE_SETTINGS = {True: "always", False: "never", None: ""}
 )
 @click.option(
     "--agent",
-    default=DEFAULT,
-    show_default=True,
     metavar="AGENT",
-    help=f"{', '.join(BUILT_IN)}, or one from the settings.",
+    help=f"{', '.join(BUILT_IN)}, or one from the settings. By default, the setting `agent`, or {DEFAULT}.",
 )
-@click.option("--unattended", is_flag=True, help="Let the agent edit and run commands without asking.")
+@click.option(
+    "--unattended/--attended",
+    default=None,
+    help="Let the agent run any command without asking, or not. By default, the setting `unattended`.",
+)
 @confine_flag
 @foreground_flag
 @base_option
@@ -102,8 +113,8 @@ def spawn(
     host: str,
     dry_run: bool,
     mode: str,
-    agent: str,
-    unattended: bool,
+    agent: str | None,
+    unattended: bool | None,
     confine: bool | None,
     foreground: bool,
     base: str,
@@ -137,6 +148,10 @@ def spawn(
 
     fleet = open_fleet()
     repository = current_repository(fleet)
+    default = default_agent(fleet, repository, base)
+    agent = agent or default.kind
+    if unattended is None:
+        unattended = default.unattended
     order = Order(
         name=name,
         task=_full_task(text, prompt_file),
@@ -202,9 +217,9 @@ def _prepare_batch(
 
     if not task_list:
         return partial(spawn_attempts, fleet, order, agents, repository, dry_run=dry_run)
-    markdown = _read_input_file(task_list, "--from", _MAX_TASK_LIST_LENGTH)
+    text = _read_input_file(task_list, "--from", _MAX_TASK_LIST_LENGTH)
     source = Path(task_list).resolve()
-    return partial(spawn_list, fleet, markdown, source, order, repository, dry_run=dry_run)
+    return partial(spawn_list, fleet, text, source, order, repository, dry_run=dry_run)
 
 
 def _read_input_file(source: str, flag: str, limit: int) -> str:

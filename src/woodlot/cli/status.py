@@ -9,6 +9,7 @@ from woodlot.cli.context import open_fleet, repository_filter
 from woodlot.cli.options import command, json_of, optional_name, repo_option, several_names
 from woodlot.model.features.view import FeatureDetail, FeatureView
 from woodlot.model.text import format_size
+from woodlot.operations.core.lookup import feature_here
 from woodlot.operations.core.wake import wake_if_needed
 from woodlot.operations.features.gc import LARGE_TRASH, trash_size
 from woodlot.operations.queries import status
@@ -68,6 +69,17 @@ def show(name: str | None, as_json: bool) -> None:
         terminal.print_json(row)
     else:
         rendering.print_feature(row)
+
+
+@command("status")
+@json_of(FeatureDetail, list[FeatureView])
+@click.pass_context
+def show_or_list(context: click.Context, as_json: bool) -> None:
+    """Show the feature whose worktree this is or, anywhere else, list them all."""
+    if feature_here(open_fleet()):
+        context.invoke(show, as_json=as_json)
+    else:
+        context.invoke(list_features, as_json=as_json)
 
 
 @command()

@@ -2,11 +2,15 @@
 
 from pathlib import Path
 
+import click
+
 from woodlot.cli import terminal
 from woodlot.cli.context import open_fleet, repository_filter
 from woodlot.cli.options import command, json_of, optional_name, repo_option
 from woodlot.cli.outcome import print_result
+from woodlot.model.errors import WoodlotError
 from woodlot.model.features.view import Changed
+from woodlot.model.sessions.prompts import CONFLICTS_BEGIN
 from woodlot.model.text import listed
 from woodlot.operations.core.lookup import find
 from woodlot.operations.landing.conflicts import Conflicts
@@ -20,7 +24,14 @@ from woodlot.operations.landing.update import update as update_feature
 def update(name: str | None, as_json: bool) -> None:
     """Bring the base's new commits into a feature. Without conflicts, an approval carries over."""
     fleet = open_fleet()
-    print_result(fleet, update_feature(fleet, find(fleet, name)), as_json)
+    try:
+        result = update_feature(fleet, find(fleet, name))
+    except WoodlotError as error:
+        if as_json or not error.message.startswith(CONFLICTS_BEGIN):
+            raise
+        terminal.say(error.message)  # an agent's next step, and no mistake
+        raise click.exceptions.Exit(1) from None
+    print_result(fleet, result, as_json)
 
 
 @command()
@@ -52,3 +63,5 @@ def _print_conflicts(forecast: Conflicts) -> None:
         for other, paths in conflicting_paths.items():
             terminal.say(f"  with {other} in {listed(paths)}")
     terminal.say(f"Suggested order: {', '.join(entry.address for entry in forecast.features)}")
+    for advice in forecast.advice:
+        terminal.say(advice)

@@ -41,7 +41,13 @@ class Serving(Result, frozen=True):
     help="Listen on this port. 0 picks a free one.",
 )
 @click.option(
-    "--host", default="127.0.0.1", show_default=True, metavar="ADDRESS", help="Listen on this address."
+    "--bind",
+    "--host",
+    "host",
+    default="127.0.0.1",
+    show_default=True,
+    metavar="ADDRESS",
+    help="Listen on this address.",
 )
 @click.option(
     "--allow-host",

@@ -14,6 +14,7 @@ from woodlot.clients.client import (
     OldestVersion,
     OwnFiles,
     Tokens,
+    is_below_any,
     json_rows,
     read_box_between_rules,
 )
@@ -55,6 +56,14 @@ class Claude(Client):
     def switches_hooks_off(self, flag: str, value: str) -> bool:
         return flag in ("--bare", "--safe-mode")
 
+    def will_ask_for_trust(
+        self, repository: Path, worktrees: Path, args: tuple[str, ...], env: Environment
+    ) -> bool:
+        state_file = Path(env.get("CLAUDE_CONFIG_DIR") or environment.expanded("~", env), ".claude.json")
+        projects = json.loads(files.read_bytes(state_file) or b"{}").get("projects", {})
+        trusted = [path for path, project in projects.items() if project.get("hasTrustDialogAccepted")]
+        return not is_below_any(repository, trusted)
+
     def new_conversation(self) -> str:
         return str(uuid.uuid4())
 
@@ -88,6 +97,7 @@ class Claude(Client):
         return Tokens(
             sum(usage.get(key) or 0 for usage in usages for key in input_keys),
             sum(usage.get("output_tokens") or 0 for usage in usages),
+            _last_cost(transcript),
         )
 
     def command(self, launch: Launch) -> list[str]:
@@ -124,6 +134,14 @@ class Claude(Client):
                 if row.get("pid") == pid:
                     return str(row.get("status"))
         return ""
+
+
+def _last_cost(transcript: Path) -> float | None:
+    """Return the cost of a conversation, subagents included, as Claude Code last wrote it down."""
+    for row in json_rows(files.lines_from_end(transcript, b"cost-state")):
+        if row.get("type") == "cost-state":
+            return float(row["totalCostUSD"])
+    return None
 
 
 def _write_launch_settings(launch: Launch) -> Path:

@@ -35,6 +35,7 @@ class Launch(NamedTuple):
     prompt: str  # empty to open the conversation and say nothing
     resume: bool
     allowed_commands: list[str]  # what the agent may run without asking
+    rules: list[str]  # the person's, from `answer --always`, for a client whose hook cannot apply them
     git_folders: list[Path]  # the parts of git's storage that it must be able to write
 
     @property
@@ -70,6 +71,7 @@ class InputBox(Enum):
 class Tokens(NamedTuple):
     input: int = 0  # cached input included
     output: int = 0
+    cost: float | None = None  # in US dollars, if the client reports that
 
 
 class OldestVersion(NamedTuple):
@@ -184,6 +186,12 @@ class Client(ABC):
     def own_files(self, env: Environment) -> OwnFiles:
         """Return the client's files in the user's home, and create those that the sandbox must leave writable."""
 
+    def will_ask_for_trust(
+        self, repository: Path, worktrees: Path, args: tuple[str, ...], env: Environment
+    ) -> bool:
+        """Whether the client will open a dialog about trust when it starts in a new folder below `worktrees`."""
+        return False
+
     def new_conversation(self) -> str:
         """Return an id for a conversation that is about to start, or "" if the client chooses its own."""
         return ""
@@ -222,6 +230,11 @@ class Client(ABC):
     def is_at_dialog(self, pid: int, env: Environment, *, screen_is_still: bool) -> bool:
         """Whether the client is showing a dialog. This is asked when its input box is hidden and no hook fired."""
         return screen_is_still  # a client at work animates its screen
+
+
+def is_below_any(folder: Path, trusted: Iterable[str]) -> bool:
+    """Whether a folder is, or lies below, one of these."""
+    return any(folder.is_relative_to(Path(path).resolve()) for path in trusted)
 
 
 def json_rows(lines: Iterable[bytes], containing: bytes = b"") -> Iterator[dict[str, Any]]:

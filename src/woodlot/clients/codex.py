@@ -2,6 +2,7 @@
 
 import json
 import re
+import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from types import MappingProxyType
@@ -59,6 +60,14 @@ class Codex(Client):
 
     def switches_hooks_off(self, flag: str, value: str) -> bool:
         return flag in ("--disable", "-c", "--config") and _HOOK_SETTING.match(value) is not None
+
+    def will_ask_for_trust(
+        self, repository: Path, worktrees: Path, args: tuple[str, ...], env: Environment
+    ) -> bool:
+        text = files.read_text(_config_folder(env) / "config.toml") or ""
+        knows_project = str(repository) in tomllib.loads(text).get("projects", {})
+        knows_hooks = "trusted_hash" in text or self.is_given(args, "--dangerously-bypass-hook-trust")
+        return not (knows_project and knows_hooks)
 
     def command(self, launch: Launch) -> list[str]:
         # A login shell would reset PATH, and lose woodlot and the worktree's own tools.

@@ -13,12 +13,12 @@ from woodlot.clients.client import (
     OldestVersion,
     OwnFiles,
     Tokens,
+    is_below_any,
     json_rows,
     read_box_between_rules,
 )
 from woodlot.clients.hook_settings import events_of, hook_groups
 from woodlot.model.errors import BadInput
-from woodlot.model.shared_names import ALLOWED
 from woodlot.store.launchers import hook_command
 from woodlot.system import environment, files
 from woodlot.system.environment import Environment
@@ -56,6 +56,15 @@ class Copilot(Client):
     )
     short_switches = "s"
 
+    def will_ask_for_trust(
+        self, repository: Path, worktrees: Path, args: tuple[str, ...], env: Environment
+    ) -> bool:
+        text = files.read_text(_config_folder(env) / "config.json") or "{}"
+        config = json.loads(re.sub(r"(?m)^//.*", "", text))  # it writes a comment at the top
+        return not (
+            is_below_any(worktrees, config.get("trustedFolders", ())) or self.is_given(args, "--trust-folder")
+        )
+
     def new_conversation(self) -> str:
         return str(uuid.uuid4())
 
@@ -87,9 +96,7 @@ class Copilot(Client):
         folders = str(_plugin_folder(launch) / "briefing")
         if launch.env.get(_INSTRUCTIONS):
             folders = f"{launch.env[_INSTRUCTIONS]},{folders}"
-        # The hook allows these commands. Copilot's own rules go by the program, and so would allow `woodlot run` too.
-        allowed = [prefix for prefix in launch.allowed_prefixes if "\n" not in prefix]
-        return {_INSTRUCTIONS: folders, ALLOWED: "\n".join(allowed)}
+        return {_INSTRUCTIONS: folders}
 
     def read_only_command(self, prompt: str, scratch: Path) -> list[str]:
         limits = ["--available-tools=view,grep,glob,rg", "--disable-builtin-mcps", "--allow-all-tools"]

@@ -1,5 +1,6 @@
 """Gemini CLI."""
 
+import json
 import re
 import uuid
 from pathlib import Path
@@ -10,7 +11,16 @@ from typing import Any
 import msgspec
 import tomli_w
 
-from woodlot.clients.client import Client, InputBox, Launch, OldestVersion, OwnFiles, Tokens, json_rows
+from woodlot.clients.client import (
+    Client,
+    InputBox,
+    Launch,
+    OldestVersion,
+    OwnFiles,
+    Tokens,
+    is_below_any,
+    json_rows,
+)
 from woodlot.clients.hook_settings import (
     SettingsOutline,
     events_of,
@@ -19,6 +29,7 @@ from woodlot.clients.hook_settings import (
     set_hooks,
     write_settings,
 )
+from woodlot.model.guard import covered
 from woodlot.store.feature_files import FeatureFiles
 from woodlot.store.generated_files import GeneratedFiles
 from woodlot.store.launchers import hook_command
@@ -52,16 +63,26 @@ class Gemini(Client):
     files_in_worktree = (_SETTINGS,)
     oldest = OldestVersion("0.72.0")
 
+    def will_ask_for_trust(
+        self, repository: Path, worktrees: Path, args: tuple[str, ...], env: Environment
+    ) -> bool:
+        folder = _config_folder(env)
+        asks = (
+            _settings(folder / "settings.json")
+            .get("security", {})
+            .get("folderTrust", {})
+            .get("enabled", True)
+        )
+        if not asks or self.is_given(args, "--skip-trust") or env.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
+            return False
+        levels = json.loads(files.read_bytes(folder / "trustedFolders.json") or b"{}")
+        decided = [f"{path}/.." if level == "TRUST_PARENT" else path for path, level in levels.items()]
+        return not is_below_any(worktrees, decided)
+
     def command(self, launch: Launch) -> list[str]:
         _install_hooks(launch)
-        rule = {
-            "toolName": "run_shell_command",
-            "commandPrefix": launch.allowed_prefixes,
-            "decision": "allow",
-            "priority": 100,
-        }
         policy = launch.folder / "gemini-policy.toml"
-        files.write_atomically(policy, tomli_w.dumps({"rule": [rule]}).encode())
+        files.write_atomically(policy, tomli_w.dumps({"rule": _allow_rules(launch)}).encode())
 
         session_flag = "--resume" if launch.resume else "--session-id"
         command = [*self.program, f"{session_flag}={launch.agent.conversation}"]
@@ -149,6 +170,20 @@ def _settings(path: Path) -> dict[str, Any]:
     """Read one of Gemini's settings files, which is JSON with comments."""
     text = _STRING_OR_COMMENT.sub(lambda match: match[1] or "", files.read_text(path) or "")
     return parse_settings(text, path, _Outline)
+
+
+def _allow_rules(launch: Launch) -> list[dict[str, object]]:
+    """Return the policy's rules for what the agent need not ask about. Any rule of the user's outranks them."""
+    prefixes = [*launch.allowed_prefixes, *covered.STAGING_COMMANDS, *covered.command_prefixes(launch.rules)]
+    # This pattern is matched against the call's arguments as JSON.
+    worktree = re.escape(json.dumps(launch.feature.worktree_path, ensure_ascii=False)[1:-1])
+    refused = "|".join(map(re.escape, ["..", *covered.SETTINGS_PATHS]))
+    in_worktree = f'"file_path":"(?:{worktree}/|(?![/~]))(?![^"]*(?:{refused}))'
+    rules: list[dict[str, object]] = [
+        {"toolName": "run_shell_command", "commandPrefix": prefixes},
+        {"toolName": ["write_file", "replace"], "argsPattern": in_worktree, "modes": ["default"]},
+    ]
+    return [rule | {"decision": "allow", "priority": 0} for rule in rules]
 
 
 def _users_policies(launch: Launch) -> list[str]:

@@ -119,7 +119,9 @@ export const Woodlot = async ({ directory, client }) => {
     config: async (config) => {
       const allowed = Object.fromEntries(woodlot.allowed.map((prefix) => [`${prefix} *`, "allow"]));
       config.permission = asRules(config.permission);
-      config.permission.bash = { ...asRules(config.permission.bash), ...allowed };
+      // The last rule that matches wins, so these go after the user's default and before their other rules.
+      const { "*": byDefault, ...usersRules } = asRules(config.permission.bash);
+      config.permission.bash = { ...(byDefault && { "*": byDefault }), ...allowed, ...usersRules };
     },
     event: async ({ event }) => {
       Promise.resolve(eventHandlers[event.type]?.(event.properties)).catch(() => {}); // a dialog may wait for days

@@ -11,6 +11,7 @@ import msgspec
 
 from woodlot.clients.client import Client, InputBox, Launch, OldestVersion, OwnFiles, Tokens
 from woodlot.model.errors import BadInput
+from woodlot.model.guard import covered
 from woodlot.store.launchers import hook_command
 from woodlot.system import environment, files
 from woodlot.system.environment import Environment
@@ -20,7 +21,7 @@ _CONFIG = "OPENCODE_CONFIG_CONTENT"  # OpenCode adds this config to the user's a
 _BAR = "\N{BOX DRAWINGS HEAVY VERTICAL}"
 _BOX_END = "\N{BOX DRAWINGS HEAVY UP}"
 _TOKENS_QUERY = """
-    select tokens_input + tokens_cache_read + tokens_cache_write, tokens_output + tokens_reasoning
+    select tokens_input + tokens_cache_read + tokens_cache_write, tokens_output + tokens_reasoning, cost
     from session where ?1 in (id, parent_id)
 """
 
@@ -62,7 +63,8 @@ class OpenCode(Client):
 
     def variables(self, launch: Launch) -> dict[str, str]:
         plugin = launch.folder / "opencode.js"
-        parameters = {"hook": hook_command(launch.home, self.name), "allowed": launch.allowed_prefixes}
+        allowed = [*launch.allowed_prefixes, *covered.STAGING_COMMANDS]
+        parameters = {"hook": hook_command(launch.home, self.name), "allowed": allowed}
         source = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
         files.write_atomically(plugin, f"const woodlot = {json.dumps(parameters)};\n{source}".encode())
         briefing = launch.folder / "briefing.md"

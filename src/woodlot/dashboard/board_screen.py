@@ -16,8 +16,9 @@ from textual.worker import get_current_worker
 
 from woodlot.dashboard.app import Woodlot
 from woodlot.dashboard.detail import Detail
-from woodlot.dashboard.dialogs import AskLine, LiveText, footer
+from woodlot.dashboard.dialogs import AskLine, LiveText, Pager, footer
 from woodlot.dashboard.table import FeatureTable
+from woodlot.dashboard.workers import run_operation
 from woodlot.model.errors import WoodlotError
 from woodlot.model.features.display_state import State
 from woodlot.model.features.view import FeatureView
@@ -25,8 +26,10 @@ from woodlot.model.text import counted, printable
 from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.queries.live_status import LiveRow, LiveStatus
+from woodlot.operations.queries.unseen import mark_seen, unseen
 
 _REFRESH_SECONDS = 0.5
+_NEWS_LINES = 6
 
 
 class BoardScreen(Screen[None]):
@@ -40,6 +43,7 @@ class BoardScreen(Screen[None]):
         self.context = context
         self.board = LiveStatus(Fleet(context))
         self._heading = LiveText(id="title")
+        self._news = LiveText(id="news")
         self.table = FeatureTable()
         self.detail = Detail(context)
         self.filter = ""
@@ -50,6 +54,7 @@ class BoardScreen(Screen[None]):
 
     def compose(self) -> ComposeResult:
         yield self._heading
+        yield self._news
         yield Container(self.table, self.detail, id="panes")
         yield footer()
 
@@ -60,10 +65,34 @@ class BoardScreen(Screen[None]):
     @work(group="rows")
     async def _keep_rows_fresh(self) -> None:
         await self.show_rows()
-        self._keep_slow_columns_fresh()  # after the first rows, which it would slow
+        # These come after the first rows, which they would slow.
+        self._keep_slow_columns_fresh()
+        self._open_with_news()
         while True:
             await asyncio.sleep(_REFRESH_SECONDS)
             await self.show_rows()
+
+    @work(group="news")
+    async def _open_with_news(self) -> None:
+        """Show above the table the start of what has happened without the person, if anything has."""
+        with suppress(WoodlotError, OSError):
+            news = await asyncio.to_thread(unseen, Fleet(self.context))
+            if news.unattended:
+                lines = "\n".join(news.lines).split("\n")
+                more = "H reads all of it" if len(lines) > _NEWS_LINES else "H marks it as read"
+                title = (f"Since you last looked ({more})\n", "bold")
+                self._news.show(Text.assemble(title, printable("\n".join(lines[:_NEWS_LINES]))))
+                self._news.display = True
+
+    @work
+    async def action_news(self) -> None:
+        """Show all that has happened since the person last looked, and mark it as seen."""
+        news = await run_operation(self.app, self.context, unseen)
+        if news is None:
+            return
+        self._news.display = False
+        self.app.push_screen(Pager("Since you last looked", "\n".join(news.lines) or "Nothing has happened."))
+        await run_operation(self.app, self.context, lambda fleet: mark_seen(fleet, news.seen))
 
     async def show_rows(self) -> None:
         """Read the fleet again, and redraw the table and the heading."""
@@ -82,7 +111,7 @@ class BoardScreen(Screen[None]):
 
     def _heading_text(self, rows: list[LiveRow]) -> str:
         waiting = sum(row.view.needs_person for row in rows)
-        queued = sum(row.view.state == State.QUEUED for row in rows)
+        queued = sum(row.view.label == State.QUEUED for row in rows)
 
         parts = [counted(len(rows), "feature")]
         if waiting:
@@ -177,7 +206,7 @@ def _searchable_text(view: FeatureView) -> str:
     """Return the text of a feature that the filter is matched against, in lower case."""
     parts = [
         view.address,
-        view.state,
+        view.label,
         view.stored_text("repo"),
         view.stored_text("host"),
         view.stored_text("description"),

@@ -32,7 +32,7 @@ def _attempt_cells(view: FeatureDetail) -> Iterator[tuple[str, Text]]:
     agent = view.stored.get("agent")
     if isinstance(agent, dict):
         yield "agent", Text(printable(agent["kind"]))
-    yield "state", Text(printable(view.state), "yellow" if view.needs_person else "")
+    yield "state", Text(printable(view.label), "yellow" if view.needs_person else "")
     if view.feature and view.feature.review:
         review = view.feature.review
         yield "checks", Text(printable(review.summary), _CHECK_STYLES[review.passed])

@@ -27,6 +27,8 @@ from woodlot.operations.features.remove import clean
 from woodlot.operations.landing.merge import merge
 from woodlot.operations.landing.pr import open_pull_request
 from woodlot.operations.landing.update import update
+from woodlot.operations.reverting.plan import plan_revert
+from woodlot.operations.reverting.revert import revert
 from woodlot.operations.review.request import open_review
 from woodlot.operations.review.revise import revise
 from woodlot.operations.sessions.attach import attachment
@@ -85,7 +87,7 @@ _VERBS = {
     "restore": _Verb("", restore_work),
 }
 # The other verbs that a feature may or may not offer. Each has an action method of its own.
-_INTERACTIVE_VERBS = ("answer", "attach", "send", "review", "compare")
+_INTERACTIVE_VERBS = ("answer", "attach", "send", "review", "compare", "revert")
 # A key's action -> the verb that a feature must offer for it, where their names differ.
 _VERB_OF_ACTION = {"open": "answer", "land": "merge", "modify": "revise", "undo": "restore"}
 _EXTRA_KEY_HELP = keys.SCROLLING_KEYS | {"1 to 6": "Choose the detail's tab"}
@@ -98,7 +100,7 @@ class FleetScreen(BoardScreen):
         *keys.bindings(
             "keys open review land anyway verb:update verb:advance verb:resume verb:clean verb:undo compare attach send"
             " spawn leave",
-            "verb:pick verb:pr verb:modify verb:abandon search everything pane log",
+            "verb:pick verb:pr verb:modify verb:abandon revert news search everything pane log",
             open="Answer",
             undo="Restore",
             leave="Quit",
@@ -209,6 +211,18 @@ class FleetScreen(BoardScreen):
         if attempts:
             self.app.push_screen(
                 Pager(f"Attempts at {row.stored_text('attemptOf')}", comparison_table(attempts))
+            )
+
+    @work
+    async def action_revert(self) -> None:
+        """Show what reverting the selected feature would undo, ask why, and revert it."""
+        plan = await self._run_on_selected(plan_revert)
+        if plan is None or not await self.app.push_screen_wait(Confirm(plan.preview.question)):
+            return
+        reason = await self.app.push_screen_wait(AskLine("Why? Its agent is told"))
+        if reason:
+            await run_operation(
+                self.app, self.context, lambda fleet: revert(fleet, plan.feature, reason, shown=plan.tree)
             )
 
     async def _run_on_selected(self, operation: Callable[[Fleet, Feature], T]) -> T | None:

@@ -50,7 +50,7 @@ KEYS = {
     "deep": Key("E", "E", "Deep", "Undo each hunk, to see whether a test fails"),
     "dev": Key("T", "T", "Try", "Start or stop the dev server"),
     "message": Key("M", "M", "Message", "Edit the commit message"),
-    "modify": Key("m", "m", "Modify", "Send it back for more work"),
+    "modify": Key("m", "m", "Send back", "Send it back for more work"),
     "approve": Key("a", "a", "Approve", "Approve"),
     "land": Key("l", "l", "Land", "Land it, approving it if need be"),
     "anyway": Key("exclamation_mark", "!", "Land anyway", "Land it without a pass"),
@@ -65,6 +65,8 @@ KEYS = {
     "compare": Key("equals_sign", "=", "Compare", "Compare the attempts at its task"),
     "pick": Key("P", "P", "Pick", "Keep this attempt, and abandon the rest"),
     "clean": Key("C", "C", "Clean", "Remove a merged worktree"),
+    "revert": Key("Z", "Z", "Revert", "Revert a feature that has landed"),
+    "news": Key("H", "H", "News", "Read what has happened since you last looked"),
     "abandon": Key("x", "x", "Abandon", "Abandon"),
     "everything": Key("A", "A", "All", "Include finished features"),
 }

@@ -26,6 +26,9 @@ def overview(request: ReviewRequest, discussion: Discussion, message: str) -> It
     if discussion.agent_said:
         yield Prose("Agent", discussion.agent_said, rows=12)
     yield from _agents_own_prose(discussion)
+    if request.report:
+        yield Prose("Report", request.report)
+        return
     yield from _check_prose(request, discussion)
     for number, warning in enumerate(_warnings(request)):
         label = "Look at" if number == 0 else ""
@@ -58,6 +61,8 @@ def scope_note(request: ReviewRequest, *, only_new: bool) -> list[Prose]:
 
 def title(request: ReviewRequest, discussion: Discussion) -> Text:
     """Return the review's title bar: the feature, the size of its change, and the state of its checks."""
+    if request.report:
+        return Text.assemble((shortened(listed([request.address]), 24), "bold"), "  a report, with no change")
     added = sum(file.added for file in request.files)
     deleted = sum(file.deleted for file in request.files)
     state = _check_state(discussion)

@@ -13,10 +13,11 @@ from textual.widgets import Label, Static
 
 from woodlot.dashboard import keys
 from woodlot.dashboard.dialogs import AskText, Dialog, ScrollPane, footer
-from woodlot.model.sessions.question import ALLOW, DENY, Question
+from woodlot.model.sessions.question import ALLOW, ALWAYS, DENY, Question
 from woodlot.model.text import printable, printable_code
 
 _REFRESH_SECONDS = 0.5
+_ALWAYS_INDEX = 3  # in the menu of a permission
 
 
 class Choice(NamedTuple):
@@ -64,6 +65,8 @@ class QuestionDialog(Dialog[Choice | None]):
         question = self.question
         if question.kind == "permission":
             entries = [("Allow", ""), ("Deny", ""), ("Deny, and say why", "")]
+            if question.always:
+                entries.append(("Always allow", f"{question.always_label}, in this repository"))
         else:
             entries = list(zip_longest(question.options, question.descriptions, fillvalue=""))
             entries.append(("Your own words", ""))
@@ -86,11 +89,11 @@ class QuestionDialog(Dialog[Choice | None]):
             return self.question.multiple
         return True
 
-    def action_yes(self) -> None:
+    def action_yes(self, choice: str = ALLOW) -> None:
         """Allow the request if its end is on the screen, and otherwise scroll down a page."""
         text = self.query_one(ScrollPane)
         if text.scroll_y >= text.max_scroll_y:
-            self.dismiss(Choice([ALLOW]))
+            self.dismiss(Choice([choice]))
         else:
             self.notify("There is more below. G goes to its end")
             text.scroll_page_down(animate=False)
@@ -102,6 +105,8 @@ class QuestionDialog(Dialog[Choice | None]):
         is_permission = question.kind == "permission"
         if is_permission and index == 0:
             self.action_yes()
+        elif question.always and index == _ALWAYS_INDEX:
+            self.action_yes(ALWAYS)
         elif index < len(question.options) and question.multiple:
             self._ticked ^= {index}
             self.query_one("#menu", Static).update(self._menu())

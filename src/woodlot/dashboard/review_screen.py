@@ -65,7 +65,8 @@ class ReviewScreen(AmendingScreen):
             "delete": comment is not None,
             "drop": comment is None and self.diff.file is not None,
             "viewed": comment is None,
-            "message": not self.request.approved,
+            "message": not (self.request.approved or self.request.report),
+            "land": not self.request.report,
         }
         return is_available.get(action, True)
 

@@ -15,7 +15,6 @@ from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import Agent
 from woodlot.model.features.view import FeatureView
 from woodlot.model.results import Done
-from woodlot.model.sessions.known_clients import DEFAULT
 from woodlot.model.sessions.pipeline import Mode
 from woodlot.model.spawning.queue import AUTO, Queued
 from woodlot.model.text import printable
@@ -26,7 +25,7 @@ from woodlot.operations.hosts.manage import host_names
 from woodlot.operations.repository.trust import Untrusted, pending_commands, trust
 from woodlot.operations.sandbox.mode import NoSandbox, give_consent
 from woodlot.operations.spawning.from_issues import expand_issue_reference
-from woodlot.operations.spawning.spawn import spawn
+from woodlot.operations.spawning.spawn import default_agent, spawn
 from woodlot.system.repository import Repository
 
 
@@ -41,21 +40,22 @@ class _TextCheckbox(Checkbox):
 
 
 class SpawnForm(Dialog[Order | None]):
-    """The form for a new feature, filled in from `earlier` if that is given. Its result is an Order."""
+    """The form for a new feature, filled in from `order`. Its result is an Order."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+s", "done", "Spawn", priority=True, key_display="Ctrl-s"),
         CANCEL,
     ]
 
-    def __init__(self, repository: str, earlier: Order | None, hosts: list[str]) -> None:
+    def __init__(self, repository: str, order: Order, hosts: list[str]) -> None:
         super().__init__()
         self.repository = repository
         self.hosts = hosts
-        self.order = earlier or Order("")
+        self.order = order
 
     def compose(self) -> ComposeResult:
-        agent = self.order.agent or Agent(DEFAULT)
+        agent = self.order.agent
+        assert agent is not None
         with Vertical(classes="dialog"):
             yield Label(Text(f"New feature in {printable(self.repository)}", "bold"))
             yield Input(self.order.name, placeholder="Name (optional)", id="name")
@@ -114,12 +114,11 @@ async def ask_and_spawn(app: App[Any], context: Context, selected: FeatureView |
         return
 
     hosts = await run_operation(app, context, host_names) or []
-    order = None
-    while True:
+    agent = await run_operation(app, context, lambda fleet: default_agent(fleet, repository))
+    order = Order("", agent=agent) if agent else None
+    while order:
         order = await app.push_screen_wait(SpawnForm(repository.root.name, order, hosts))
-        if order is None:
-            return
-        if await _try_to_spawn(app, context, repository, order):
+        if order and await _try_to_spawn(app, context, repository, order):
             return
 
 

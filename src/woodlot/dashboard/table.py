@@ -7,9 +7,10 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.widgets import DataTable
 
+from woodlot.model.features.display_state import waiting_since
 from woodlot.model.features.view import FeatureView
 from woodlot.model.sessions.pipeline import Mode
-from woodlot.model.text import age, listed, shortened
+from woodlot.model.text import age, format_count, listed, shortened
 from woodlot.operations.queries.live_status import LiveRow
 from woodlot.system import clock
 
@@ -125,9 +126,9 @@ def _row_cells(row: LiveRow, show_repo: bool) -> _RowCells:
     repo = shortened(listed([PurePath(view.stored_text("repo")).name]), 14) if show_repo else ""
     pr = view.stored.get("pr")
     ci_status = str(pr.get("ciStatus", "")) if isinstance(pr, dict) else ""
-    state = view.state.removesuffix(f": CI {ci_status}")  # CI has a column of its own
+    state = view.label.removesuffix(f": CI {ci_status}")  # CI has a column of its own
     stage = listed([view.stored_text("phase")]) if view.stored_text("mode") == Mode.PHASED else ""
-    tokens = f"{row.tokens.total / 1000:,.0f}k" if row.tokens and row.tokens.total else ""
+    tokens = format_count(row.tokens.total) if row.tokens and row.tokens.total else ""
 
     return {
         "Feature": Text(shortened(listed([name]), 24), "bold" if view.needs_person else ""),
@@ -150,7 +151,7 @@ def _wait_cell(view: FeatureView) -> Text:
     """Return how long the feature has been waiting for a person, if it is."""
     if not (view.feature and view.needs_person and view.feature.waiting_since):
         return Text()
-    seconds = clock.seconds_since(view.feature.waiting_since)
+    seconds = clock.seconds_since(waiting_since(view.feature))
     if seconds < 60:
         return Text("now")  # counting seconds would redraw the screen for each
     return Text(age(seconds))

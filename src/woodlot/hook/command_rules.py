@@ -12,8 +12,7 @@ from woodlot.model.guard.index_entry import Entry
 
 _CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache")  # never part of what is reviewed
 _TOO_LONG = (
-    "this command is too long to check, so none of it ran. Split it into shorter commands, or write it to a file "
-    "and run that"
+    "this command is too long to check. Split it into shorter commands, or write it to a file and run that"
 )
 _DENIED_WHILE_HOLDING = {
     effects.PUSH: "only a person pushes, and only approved work. Finish with `woodlot ready -m MESSAGE`",

@@ -31,6 +31,7 @@ class Event:
         self.input = _tool_input(payload)
         self.call = text(payload, "tool_use_id")
         self.actor = text(payload, "agent_id")  # a subagent's id; empty for the main agent
+        self.is_planning = text(payload, "permission_mode") == "plan"
         self.changed_file = text(payload, "file_path")  # the settings file that has changed
         self.last_message = text(payload, "last_assistant_message") or text(payload, "prompt_response")
         self.results = [payload.get(key) for key in ("tool_response", "tool_result", "error")]

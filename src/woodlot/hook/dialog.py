@@ -27,10 +27,14 @@ _PANE_CHECK_INTERVAL = 1.0
 
 
 class Dialog:
-    """One open dialog of the agent whose feature keeps its files in `folder`."""
+    """One open dialog of the agent whose feature keeps its files in `folder`.
 
-    def __init__(self, event: Event, folder: str) -> None:
+    `rules` are those that would spare the person this kind of question from now on.
+    """
+
+    def __init__(self, event: Event, folder: str, rules: list[str]) -> None:
         self.event = event
+        self.rules = rules
         self.folder = folder
         self.log = f"{folder}/{shared_names.ACTIVITY}"
         self._client_at_start = self._client_identity()
@@ -85,7 +89,7 @@ class Dialog:
         hook = None
         if will_wait:
             hook = {"pid": os.getpid(), "started": start_time(os.getpid())}
-        record = question | {"id": question_id, "subagent": bool(self.event.actor)}
+        record = question | {"id": question_id, "subagent": bool(self.event.actor), "always": self.rules}
 
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with open(path, "w") as file:

@@ -8,7 +8,10 @@ from woodlot.hook.session import Session
 from woodlot.model.guard.index_entry import Entry
 from woodlot.model.shared_names import LOCKS_FOLDER, REQUEST_FOLDER
 
-_IN_REVIEW = "is in review, so its files are frozen. To change them, run `woodlot revise` first"
+_IN_REVIEW = (
+    "is in review, so its files are frozen, and the user may be reading them. Say what you would change, and end "
+    "your turn. Only if the user has asked you for this change, run `woodlot revise` first"
+)
 _MERGED = "is merged, so a change there would never land. Ask the user for a new feature"
 _LOCK_FILES = "lock files are written by woodlot. Use `woodlot claim` or `woodlot release`"
 _FLEET_FOLDER = "the fleet folder is woodlot's own state. Use woodlot's commands to change it"

@@ -73,5 +73,6 @@ def _check_shell_tool(event: Event, files: FileRules) -> str | None:
     for effect in distinct.values():
         denial = rules.check(effect)
         if denial:
-            return denial.replace("\0", "...")  # a NUL stands for an unknown part of a path
+            denial = denial.replace("\0", "...")  # a NUL stands for an unknown part of a path
+            return f"{denial}. No part of this command ran"
     return None

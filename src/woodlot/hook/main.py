@@ -8,10 +8,11 @@ import os
 import sys
 
 from woodlot.hook import reports
-from woodlot.hook.dialects import Dialect, Event, allow_call_reply
+from woodlot.hook.allowing import Allowances
+from woodlot.hook.dialects import Dialect, Event, allow_call_reply, allow_dialog_reply
 from woodlot.hook.guard import check_tool_call
 from woodlot.hook.session import Session
-from woodlot.model.shared_names import ALLOWED, CONFINED
+from woodlot.model.shared_names import CONFINED
 
 MAX_PAYLOAD_BYTES = 32_000_000
 
@@ -51,7 +52,7 @@ def _read_payload() -> object:
 def _reply_to(event: Event, session: Session, dialect: Dialect) -> dict[str, object] | None:
     """Handle an event, and return the JSON reply for the client, or None if there is nothing to say."""
     if event.kind == "ask":
-        return _handle_dialog(event, session)
+        return _handle_dialog(event, session, dialect)
 
     if event.kind == "call":
         answer = _handle_tool_call(event, session)
@@ -62,18 +63,30 @@ def _reply_to(event: Event, session: Session, dialect: Dialect) -> dict[str, obj
 
     if answer:
         return dialect.reply(event, answer)
-    if _is_allowed_command(event):
-        return allow_call_reply(event)
+    if event.kind == "call" and dialect.hooks.allows_calls:
+        allowances = Allowances.of(event, session)
+        if allowances and allowances.cover_the_call():
+            return allow_call_reply(event)
     return None
 
 
-def _handle_dialog(event: Event, session: Session) -> dict[str, object] | None:
+def _handle_dialog(event: Event, session: Session, dialect: Dialect) -> dict[str, object] | None:
     """Record a dialog of a feature's holder, and return the reply to it if a person gives one through woodlot."""
     from woodlot.hook.dialog import Dialog
 
-    if session.held and session.is_holder:
-        return Dialog(event, session.folder(session.held)).handle()
-    return None
+    if not (session.held and session.is_holder):
+        return None
+    allowances = Allowances.of(event, session)
+    # A client whose hook allows calls opens a dialog for an allowed one only because its user wants to be asked.
+    if (
+        allowances
+        and event.can_wait
+        and not dialect.hooks.allows_calls
+        and allowances.have_rule_for_the_call()
+    ):
+        return allow_dialog_reply(event, {})
+    rules = allowances.missing_rules() if allowances and allowances.can_have_rules else None
+    return Dialog(event, session.folder(session.held), rules or []).handle()
 
 
 def _handle_tool_call(event: Event, session: Session) -> str | None:
@@ -119,16 +132,6 @@ def _sandbox_advice(event: Event, session: Session) -> str:
     from woodlot.hook.sandbox_advice import explanation
 
     return explanation(event, session.held, session.folder(session.held))
-
-
-def _is_allowed_command(event: Event) -> bool:
-    """Whether a launched agent's shell call runs only commands that it may run without a permission prompt."""
-    is_shell_call = event.kind == "call" and event.command
-    if not (is_shell_call and event.from_launched and ALLOWED in os.environ):
-        return False
-    from woodlot.hook.shell.reading import only_runs
-
-    return only_runs(event.command, os.environ[ALLOWED].split("\n"))
 
 
 def _wait_if_preparing(event: Event, session: Session) -> str | None:

@@ -54,6 +54,10 @@ class OnlyAsked(WrongState):
     """An agent tried to change a request when the reviewer had only asked a question about it."""
 
 
+class OffBranch(WrongState):
+    """A worktree is not on its feature's branch."""
+
+
 class Conflict(WoodlotError):
     """A name or a path is taken, or something that the caller relied on has changed."""
 

@@ -6,10 +6,6 @@ REQUEST_FOLDER = ".woodlot"  # in a worktree
 # In a repository. The main checkout's file also applies in its worktrees.
 CLAUDE_SETTINGS = ".claude/settings.local.json"
 
-# An environment variable with one command on each line. The hook allows these commands for a client whose own
-# permission rules cannot name them.
-ALLOWED = "WOODLOT_ALLOWED"
-
 CONFINED = "WOODLOT_CONFINED"  # an environment variable that is set inside a sandbox
 # What git prints when a confined process tries to push or to stash.
 NO_PUSH = "woodlot: only a person pushes, and only approved work"
@@ -27,6 +23,7 @@ GUARD_INDEX = "hook/features.json"
 ACTIVITY = "activity.jsonl"  # appended to by the hook
 REFUSED_WRITES = "refused-writes.jsonl"  # appended to by the hook
 COMMANDS = "commands.jsonl"  # the shell commands that the agent ran, appended to by the hook
+ALLOWED = "allowed.json"  # what its agent may do without asking, written at each launch
 TYPING = "typing"  # while this file is recent, the hook holds tool calls back
 MESSAGES = "messages"
 QUESTIONS = "questions"

@@ -74,6 +74,17 @@ def format_size(size: int) -> str:
     return f"{size / 1000:.1f} kB"
 
 
+def format_count(number: int) -> str:
+    """Format a number in a few characters, as in `720`, `15k` or `2.1M`."""
+    if number >= 999_500:
+        return f"{number / 10**6:.1f}M"
+    return f"{number / 1000:.0f}k" if number >= 1000 else str(number)
+
+
+def format_dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.005 else "under $0.01"
+
+
 def age(seconds: float) -> str:
     """Format a duration in its largest whole unit, as in `45s`, `3m`, `2h` or `5d`."""
     whole_seconds = max(0, int(seconds))

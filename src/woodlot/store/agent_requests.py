@@ -29,6 +29,7 @@ class AgentRequest(msgspec.Struct, frozen=True):
     actor: Actor
     no_cache: bool
     attach: tuple[str, ...] = ()
+    report: str = ""
 
 
 class AgentRequestFile:

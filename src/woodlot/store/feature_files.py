@@ -85,6 +85,7 @@ class FeatureFiles:
     evidence_log = _file("evidence-log")
     command_log = _file(shared_names.COMMANDS)
     asked = _file(shared_names.ASKED)
+    allowed = _file(shared_names.ALLOWED)
     typing = _file(shared_names.TYPING)
     last_screen = _file("last-screen")
     generated_files = _file("byproducts.json")  # the list of generated files

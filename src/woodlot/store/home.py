@@ -25,6 +25,7 @@ class Home:
         self.archive = path / "archive.jsonl"
         self.backlog = path / "backlog.json"
         self.hosts = path / "hosts.json"
+        self.seen = path / "seen.json"
         self.config = path / "config.toml"
         self.trash = path / "trash"
         self.trials = path / "trials"

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from woodlot.model.errors import BadInput, NotFound, WoodlotError, WrongState
 from woodlot.model.features.addresses import addresses
 from woodlot.model.features.events import Event, events_between
-from woodlot.model.features.history import HistoryEntry
+from woodlot.model.features.history import HistoryEntry, ended_wait
 from woodlot.model.features.record import Feature
 from woodlot.model.results import Json
 from woodlot.model.text import printable
@@ -136,6 +136,9 @@ class Transaction(Contents):
         )
         self.features[feature.key] = feature
         self.events += events_between(before, feature, now)
+        wait = ended_wait(before, feature, now) if before and before.id == feature.id else None
+        if wait:
+            self.note(feature, wait)
         self.changed.append((before, feature))
         self.dirty = True
         return feature

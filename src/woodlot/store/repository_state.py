@@ -1,5 +1,6 @@
 """What a person has agreed to for one repository."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
@@ -16,6 +17,12 @@ class RepositoryState(msgspec.Struct, frozen=True):
     hooked: bool = False  # woodlot's hooks belong in its settings, and are put back if they go missing
     # The files that `init` made, with their text.
     written: dict[str, str] = msgspec.field(default_factory=dict)
+    # What its agents may do without asking, from `answer --always`. The hook reads this key.
+    allowed: tuple[str, ...] = ()
+
+    def with_rules(self, rules: Iterable[str]) -> "RepositoryState":
+        """Return the state with these as its rules."""
+        return replace(self, allowed=tuple(dict.fromkeys(rules)))
 
     def accepting(self, commands: dict[str, str]) -> "RepositoryState":
         """Return the state with these commands added to the accepted ones."""
@@ -30,12 +37,16 @@ class RepositoryState(msgspec.Struct, frozen=True):
         return replace(self, written=self.written | {name: text})
 
 
+def state_file(home: Home, git_dir: Path) -> Path:
+    return home.repository(git_dir) / _FILE_NAME
+
+
 def read_state(home: Home, git_dir: Path) -> RepositoryState:
-    return _read(home.repository(git_dir) / _FILE_NAME)
+    return _read(state_file(home, git_dir))
 
 
 def write_state(home: Home, git_dir: Path, state: RepositoryState) -> None:
-    JsonFile(home.repository(git_dir) / _FILE_NAME, RepositoryState).write(state)
+    JsonFile(state_file(home, git_dir), RepositoryState).write(state)
 
 
 def any_hooked(home: Home) -> bool:

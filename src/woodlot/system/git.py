@@ -37,6 +37,7 @@ class MergedTree(NamedTuple):
     tree: str  # with conflict markers in it, if there are conflicts
     unmerged: tuple[str, ...]  # index entries, as `git ls-files --stage` lists them
     clean: bool
+    sides: tuple[str, str]  # what its conflict markers call the two sides
 
     @property
     def conflicts(self) -> list[str]:
@@ -300,7 +301,7 @@ class Git:
         if not result.out:  # exit 1 is also how it reports a bad argument
             raise External("git could not merge", output=result.err, hint="fix that, then try again")
         tree, *unmerged = result.out.split("\0")
-        return MergedTree(tree, tuple(filter(None, unmerged)), clean=result.code == 0)
+        return MergedTree(tree, tuple(filter(None, unmerged)), clean=result.code == 0, sides=(ours, theirs))
 
     def has_reverted(self, commit: str, old: str, new: str) -> bool:
         """Whether `commit` has no part of the change from `old` to `new`, as after a revert.

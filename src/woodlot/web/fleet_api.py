@@ -4,12 +4,12 @@ from collections.abc import Callable
 from functools import partial
 
 from woodlot.model.errors import BadInput, WoodlotError
+from woodlot.model.features.news import Seen
 from woodlot.model.features.record import Agent
 from woodlot.model.features.view import Changed
 from woodlot.model.results import Done, encoded
-from woodlot.model.sessions.known_clients import DEFAULT
 from woodlot.model.sessions.pipeline import Mode
-from woodlot.model.sessions.question import ALLOW, DENY
+from woodlot.model.sessions.question import ALLOW, ALWAYS, DENY
 from woodlot.model.spawning.queue import Queued, agents_for
 from woodlot.model.text import printable
 from woodlot.operations.core.fleet import Fleet
@@ -23,6 +23,9 @@ from woodlot.operations.landing.update import update
 from woodlot.operations.queries import details, status
 from woodlot.operations.queries.history import history
 from woodlot.operations.queries.repositories import agents_of, known_repository, repositories
+from woodlot.operations.queries.unseen import mark_seen, unseen
+from woodlot.operations.reverting.plan import landed_feature, plan_revert
+from woodlot.operations.reverting.revert import revert
 from woodlot.operations.sessions import questions
 from woodlot.operations.sessions.ask import ask
 from woodlot.operations.sessions.resume import resume
@@ -35,9 +38,9 @@ from woodlot.operations.spawning.queued_or_started import (
     restore_work,
     send_or_append,
 )
-from woodlot.operations.spawning.spawn import spawn
+from woodlot.operations.spawning.spawn import default_agent, spawn
 from woodlot.operations.worktree.dev import dev
-from woodlot.web.routes import Arguments, NamedArguments, Reply, Routes, error_reply
+from woodlot.web.routes import Arguments, NamedArguments, ObjectId, Reply, Routes, error_reply
 
 routes = Routes()
 
@@ -83,6 +86,22 @@ def _history(fleet: Fleet, args: NamedArguments) -> object:
     return history(fleet, args.name)
 
 
+@routes.add("GET", "unseen")
+def _unseen(fleet: Fleet, args: Arguments) -> object:
+    """Return what has happened since the person last looked, without marking it as seen."""
+    return unseen(fleet)
+
+
+class _SeenArguments(Arguments, frozen=True, kw_only=True):
+    seen: Seen
+
+
+@routes.add("POST", "seen")
+def _seen(fleet: Fleet, args: _SeenArguments) -> object:
+    mark_seen(fleet, args.seen)
+    return {}
+
+
 @routes.add("GET", "log")
 def _log(fleet: Fleet, args: NamedArguments) -> object:
     return details.check_log(fleet, find(fleet, args.name))
@@ -122,7 +141,7 @@ class _SpawnArguments(Arguments, frozen=True, kw_only=True):
     text: str
     repo: str = ""
     name: str = ""
-    agent: str = DEFAULT
+    agent: str = ""
     mode: Mode = Mode.SLFG
     base: str = ""
     after: tuple[str, ...] = ()
@@ -137,18 +156,20 @@ def _spawn(fleet: Fleet, args: _SpawnArguments) -> object:
     repository = known_repository(fleet, args.repo)
     # The names in `after` are looked up in that repository.
     fleet = Fleet(fleet.context._replace(cwd=repository.root), fleet.report)
+    default = default_agent(fleet, repository, args.base)
+    agent = Agent(args.agent or default.kind, unattended=default.unattended)
     order = Order(
         args.name,
         args.text,
         base=args.base,
-        agent=Agent(args.agent),
+        agent=agent,
         mode=args.mode,
         after=args.after,
         host=args.host,
     )
     order = expand_issue_reference(fleet, order, repository)
     if args.attempts:
-        agents = agents_for(str(args.attempts), args.agent)
+        agents = agents_for(str(args.attempts), agent.kind)
         return status.outcomes(fleet, attempts.spawn_attempts(fleet, order, agents, repository))
     return changed_view(fleet, spawn(fleet, order, repository))
 
@@ -156,6 +177,7 @@ def _spawn(fleet: Fleet, args: _SpawnArguments) -> object:
 class _AnswerArguments(NamedArguments, frozen=True, kw_only=True):
     id: str
     allow: bool = False
+    always: bool = False
     deny: bool = False
     choose: tuple[str, ...] = ()
     message: str = ""
@@ -163,10 +185,12 @@ class _AnswerArguments(NamedArguments, frozen=True, kw_only=True):
 
 @routes.add("POST", "answer")
 def _answer(fleet: Fleet, args: _AnswerArguments) -> object:
-    if sum([args.allow, args.deny, bool(args.choose)]) > 1:
+    if sum([args.allow or args.always, args.deny, bool(args.choose)]) > 1:
         raise BadInput("an answer has only one of allow, deny and choose", hint="give one")
 
-    if args.allow:
+    if args.always:
+        choices = [ALWAYS]
+    elif args.allow:
         choices = [ALLOW]
     elif args.deny:
         choices = [DENY]
@@ -254,6 +278,26 @@ def _merge(fleet: Fleet, args: _MergeArguments) -> object:
 @routes.add("POST", "pr", slow=True)
 def _pr(fleet: Fleet, args: _LandArguments) -> object:
     return changed_view(fleet, open_pull_request(fleet, find(fleet, args.name), anyway=args.anyway))
+
+
+@routes.add("GET", "revert")
+def _preview_revert(fleet: Fleet, args: NamedArguments) -> object:
+    """Return what a revert would undo, and the tree by which the revert itself names that."""
+    plan = plan_revert(fleet, landed_feature(fleet, args.name))
+    return encoded(plan.preview) | {"question": plan.preview.question, "tree": plan.tree}
+
+
+class _RevertArguments(_LandArguments, frozen=True, kw_only=True):
+    message: str
+    tree: ObjectId | None = None
+
+
+@routes.add("POST", "revert", slow=True)
+def _revert(fleet: Fleet, args: _RevertArguments) -> object:
+    feature = landed_feature(fleet, args.name)
+    return changed_view(
+        fleet, revert(fleet, feature, args.message, shown=args.tree or "", anyway=args.anyway)
+    )
 
 
 @routes.add("POST", "pick", slow=True)

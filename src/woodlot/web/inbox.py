@@ -6,6 +6,7 @@ from threading import Lock
 
 from woodlot.model.checks.status import check_status, has_passed
 from woodlot.model.errors import WoodlotError
+from woodlot.model.features.display_state import waiting_since
 from woodlot.model.features.view import FeatureView
 from woodlot.model.results import encoded
 from woodlot.model.text import first_line, printable, shortened
@@ -83,6 +84,7 @@ def _inbox_row(view: FeatureView) -> dict[str, object]:
         "repo": view.stored_text("repo"),
         "host": view.stored_text("host") or None,
         "state": view.state,
+        "label": view.label,
         "needsPerson": view.needs_person,
         "reason": printable(view.reason),
         "summary": printable(shortened(first_line(summary), 300)),
@@ -91,6 +93,6 @@ def _inbox_row(view: FeatureView) -> dict[str, object]:
         "findings": view.findings,
         "question": encoded(view.question) if view.question else None,
         "verbs": view.verbs,
-        "waitingSince": view.stored_text("waitingSince"),
+        "waitingSince": waiting_since(feature) if feature else view.stored_text("waitingSince"),
         "updatedAt": view.stored_text("updatedAt"),
     }

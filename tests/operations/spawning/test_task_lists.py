@@ -3,7 +3,7 @@
 import pytest
 
 from support.workers import Workers
-from woodlot.model.spawning.task_list import read_tasks
+from woodlot.model.task_lists.reading import read_task_list
 
 LIST = """\
 ---
@@ -33,7 +33,8 @@ tags:
 
 
 def read(text):
-    return [(task.name, task.text, task.after) for task in read_tasks(text, "list") if not task.done]
+    tasks = read_task_list(text, "list").tasks
+    return [(task.name, task.text, task.after) for task in tasks if not task.done]
 
 
 @pytest.mark.quick
@@ -115,3 +116,25 @@ def test_what_only_looks_known_is_added_or_refused_and_what_was_edited_is_named(
     )
     assert "add-tests is still queued" in said and "line 3 has changed since it became fix" in said
     assert set(workers.states()) == {"docs", "add-tests", "add-tests-2", "fix", "refunds-after-lock-taken"}
+
+
+def test_an_agent_is_told_what_its_task_sits_under_and_phases_give_the_order(project):
+    workers = Workers(project)
+    text = (
+        "## Phase 1: The cart\nFile: cart.py\n- [ ] empty: Handle the empty case\n"
+        "## Phase 2\n- [ ] docs: Write it up\n- [-] Dropped for now\n"
+    )
+    file = project.write("TASKS.md", text)
+    said = project.output("spawn", "--from", file, "--agent", "worker")
+    assert "line 6 was left out, as it is marked [-]: Dropped for now" in said
+    assert project.json("show", "docs")["waitsFor"] == ["empty"]
+    prompt = workers.prompt("empty")
+    assert "## Phase 1: The cart\nFile: cart.py" in prompt and f"{file}, line 3" in prompt
+
+
+def test_without_max_agents_a_list_starts_eight_agents_and_says_so(project):
+    Workers(project)
+    file = project.write("TASKS.md", "".join(f"- t{number}: A task\n" for number in range(10)))
+    said = project.output("spawn", "--from", file, "--agent", "worker", "--dry-run")
+    assert (said.count("Would start"), said.count("Would queue")) == (8, 2)
+    assert "at most 8 agents" in said

@@ -9,5 +9,6 @@ effect.
 4. `programs` looks the command up in `file_tools`, `git_commands`, `process_commands`, `wrappers` and `tasks`, or
    else tries `unknown_programs`. These record its effects, and `outputs` predicts what it prints.
 
-`reading` answers the opposite question: whether a command is certainly harmless.
+`reading` answers the opposite question: whether a command is certainly harmless. `kinds` says which commands count as
+the same, for what an agent may run without asking.
 """

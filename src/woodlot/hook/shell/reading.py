@@ -1,4 +1,4 @@
-"""Deciding whether a command certainly only reads, or runs only allowed programs.
+"""Splitting a script into plain commands, and deciding whether they certainly only read.
 
 Unlike the rest of this package, this module takes anything unclear to be unsafe.
 """
@@ -9,8 +9,6 @@ from woodlot.hook.shell.syntax import MAX_COMMAND_BYTES, root_of, text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from tree_sitter import Node
 
 # Program -> a pattern for the arguments with which it would write, or run another.
@@ -37,51 +35,53 @@ _READING_SUBCOMMANDS = {
             "blame cat-file describe diff grep log ls-files ls-tree rev-list rev-parse shortlog show status"
         ).split()
     ),
-    "woodlot": {"diff", "events", "history", "list", "path", "show"},
+    "woodlot": {"diff", "events", "history", "list", "path", "show", "status"},
 }
 _WRITING_OPTIONS = r"--(output|open-files|ext-diff).*|-O.*"
 _BRANCH_LISTING = {"-a", "-r", "-v", "-vv", "--all", "--list", "--show-current"}
 _JOINING_NODES = ("program", "list", "pipeline", "redirected_statement", "subshell")
-_LITERAL_NODES = ("word", "number", "string", "string_content", "raw_string", "concatenation", "command_name")
-# Discarding output, joining two descriptors, or reading from a plainly named file.
-_HARMLESS_REDIRECT = r"(\d|&)?>>?\s*/dev/null|\d?>&\d|<\s*[\w./-]+"
+_LITERAL_NODES = (
+    *("word", "number", "string", "string_content", "raw_string", "concatenation"),
+    *("command_name", "variable_assignment", "variable_name"),
+)
+_HARMLESS_REDIRECT = r"(\d|&)?>>?\s*/dev/null|\d?>&\d"  # discarding output, or joining two descriptors
+_INPUT_REDIRECT = r"<\s*[\w./-]+"
 _SED_PRINTS_LINES = r"([\d$]+(,[\d$]+)?p;?)+"
 
 
 def only_reads(script: str) -> bool:
     """Whether every command of a script is known to change nothing."""
-    return _every_command(script, lambda words: _program_reads(*words))
+    commands = plain_commands(script)
+    return commands is not None and all(program_reads(*words) for words in commands)
 
 
-def only_runs(script: str, prefixes: list[str]) -> bool:
-    """Whether every command of a script starts with the words of one of `prefixes`."""
-    allowed_starts = [prefix.split() for prefix in prefixes]
+def plain_commands(script: str, *, may_read_files: bool = True) -> list[list[str]] | None:
+    """Return the words of each command of a script, or None if it is more than literal commands joined together.
 
-    def is_allowed(words: list[str]) -> bool:
-        return any(words[: len(start)] == start for start in allowed_starts if start)
-
-    return _every_command(script, is_allowed)
-
-
-def _every_command(script: str, accepts: "Callable[[list[str]], bool]") -> bool:
-    """Whether a script parses, holds only plain commands, and `accepts` is true of the words of each."""
+    Output may be discarded, but not sent to a file. Without `may_read_files`, input may not come from one either.
+    """
     source = script.encode(errors="replace")
     if len(source) > MAX_COMMAND_BYTES:
-        return False
+        return None
     root = root_of(source)
-    return not root.has_error and _node_is_accepted(root, accepts)
+    if root.has_error:
+        return None
 
-
-def _node_is_accepted(node: "Node", accepts: "Callable[[list[str]], bool]") -> bool:
-    """Whether a syntax node holds only literal commands that `accepts`, harmless redirections and comments."""
-    if node.type in _JOINING_NODES:
-        return all(_node_is_accepted(child, accepts) for child in node.named_children)
-    if node.type == "file_redirect":
-        return re.fullmatch(_HARMLESS_REDIRECT, text(node)) is not None
-    if node.type == "command":
-        words = [re.sub(r"""['"\\]""", "", text(child)) for child in node.named_children]
-        return all(map(_is_literal, node.named_children)) and accepts(words)
-    return node.type == "comment"
+    commands = []
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        if node.type in _JOINING_NODES:
+            pending += reversed(node.named_children)
+        elif node.type == "command" and all(map(_is_literal, node.named_children)):
+            commands.append([re.sub(r"""['"\\]""", "", text(child)) for child in node.named_children])
+        elif node.type == "file_redirect":
+            is_input = may_read_files and re.fullmatch(_INPUT_REDIRECT, text(node))
+            if not (is_input or re.fullmatch(_HARMLESS_REDIRECT, text(node))):
+                return None
+        elif node.type != "comment":
+            return None
+    return commands
 
 
 def _is_literal(node: "Node") -> bool:
@@ -90,7 +90,7 @@ def _is_literal(node: "Node") -> bool:
     return node.type in _LITERAL_NODES and not expands and all(map(_is_literal, node.named_children))
 
 
-def _program_reads(name: str, *args: str) -> bool:
+def program_reads(name: str, *args: str) -> bool:
     """Whether a program is known to change nothing when it is given these arguments."""
     if name in _READERS:
         unsafe_pattern = _READERS[name]

@@ -18,7 +18,8 @@ from woodlot.model.landing.ci import CiStatus
 from woodlot.model.landing.pull_requests import is_pushed
 from woodlot.model.sessions.activity import Activity
 from woodlot.model.sessions.question import Question
-from woodlot.model.text import listed
+from woodlot.model.sessions.stalls import STOPPED_AND_SAID, STOPPED_EARLY
+from woodlot.model.text import first_line, listed
 
 
 class State(StrEnum):
@@ -34,6 +35,7 @@ class State(StrEnum):
     CLEANED = "cleaned"
     CRASHED = "crashed"
     DAMAGED = "damaged"
+    DONE = "done"
     EXITED = "exited"
     HALF_CREATED = "half created"
     HALF_MERGED = "half merged"
@@ -49,6 +51,7 @@ class State(StrEnum):
     PAUSED = "paused"
     PR_CLOSED = "PR closed"
     QUEUED = "queued"
+    REVERTED = "reverted"
     RUNNING = "running"
     SETTING_UP = "setting up"
     SET_UP_FAILED = "set-up failed"
@@ -98,6 +101,7 @@ class Observed(NamedTuple):
     damage: str = ""  # what is wrong with its repository or its git files
     drifted: bool = False  # it has changed since its approval
     unlanded: str = ""  # why the target lacks some of a merged feature
+    reverted: bool = False  # it was merged, and a later commit has taken its change out
     gone: bool = False  # no process of its agent is running
     question: Question | None = None
 
@@ -123,7 +127,7 @@ def display_state(feature: Feature, activity: Activity, observed: Observed) -> D
         return DisplayState(State.NEEDS_INPUT, next_command, needs_person=True)
 
     if shown.state in (State.NEEDS_INPUT, State.IDLE) and shown.next_command:
-        shown = replace(shown, next_command=_attach_command(feature))
+        shown = replace(shown, next_command=_command_to_reply(feature))
     if feature.open and not shown.reason:
         shown = replace(shown, reason=feature.outside_note)
     if shown.state in _AT_WORK and (shown.reason or activity is not Activity.WAITING):
@@ -140,6 +144,15 @@ def _join_reasons(*reasons: str) -> str:
 def _waiting_for_person(feature: Feature, state: State, verb: str, reason: str = "") -> DisplayState:
     """Return a state in which a person has to run `woodlot VERB` on the feature."""
     return DisplayState(state, command(verb, feature.name), needs_person=True, reason=reason)
+
+
+def _command_to_reply(feature: Feature) -> str:
+    """Return `send` for an agent that has ended its turn and waits for words, and otherwise `attach`."""
+    has_ended_turn = feature.block is not None and feature.block.reason.startswith(
+        (STOPPED_AND_SAID, STOPPED_EARLY)
+    )
+    attach = _attach_command(feature)
+    return command("send", feature.name, "TEXT") if attach and has_ended_turn else attach
 
 
 def _attach_command(feature: Feature) -> str:
@@ -166,11 +179,17 @@ def _setback_reason(feature: Feature) -> str:
         return f"its update conflicted in {listed(feature.conflicts)}"
     if feature.conflicting_branch:
         return f"it did not land on {feature.conflicting_branch}"
+    if feature.reverted:
+        return f"it was reverted: {first_line(feature.reverted.reason)}"
     return ""
 
 
 def _base_state(feature: Feature, activity: Activity, observed: Observed) -> DisplayState:
     """Choose the feature's state, before questions and notes are added. The first case that applies wins."""
+    if feature.finished and observed.reverted:
+        return DisplayState(
+            State.REVERTED, command("restore", feature.name), reason=_reverted_reason(feature)
+        )
     if feature.finished:
         return DisplayState(State.CLEANED if feature.phase is Phase.CLEANED else State.ABANDONED)
 
@@ -207,14 +226,19 @@ def _base_state(feature: Feature, activity: Activity, observed: Observed) -> Dis
     return _state_before_review(feature, activity, observed)
 
 
+def _reverted_reason(feature: Feature) -> str:
+    return f"it was merged, and a later commit on {feature.target} has reverted it"
+
+
 def _merged_state(feature: Feature, observed: Observed) -> DisplayState:
+    if observed.reverted:
+        return _waiting_for_person(feature, State.REVERTED, "revise", _reverted_reason(feature))
+    state = State.DONE if feature.report else State.MERGED
     if observed.unlanded:
         reason = "; ".join([*feature.flags, observed.unlanded])
-        return _waiting_for_person(feature, State.MERGED, "revise", reason)
+        return _waiting_for_person(feature, state, "revise", reason)
     clean = command("clean", feature.name)
-    return DisplayState(
-        State.MERGED, clean, needs_person=bool(feature.flags), reason="; ".join(feature.flags)
-    )
+    return DisplayState(state, clean, needs_person=bool(feature.flags), reason="; ".join(feature.flags))
 
 
 def _pull_request_state(feature: Feature) -> DisplayState | None:
@@ -241,7 +265,7 @@ def _pull_request_state(feature: Feature) -> DisplayState | None:
 def _state_before_review(feature: Feature, activity: Activity, observed: Observed) -> DisplayState:
     """Return the state of a feature that is being set up or implemented."""
     if feature.awaits_slot:
-        return DisplayState(State.QUEUED, reason="its feedback waits for a place under max_agents")
+        return DisplayState(State.QUEUED, reason="your reply waits for a place under max_agents")
 
     agent = feature.agent
     running = agent is not None and agent.runner is not None
@@ -290,6 +314,20 @@ def _review_state(feature: Feature) -> DisplayState:
     return DisplayState(State.APPROVED, land, needs_person=True, reason=reason)
 
 
+def state_label(state: str, feature: Feature | None) -> str:
+    """Return a state as the screens name it. In JSON, `queued` also stands for two waits of a started feature."""
+    if state != State.QUEUED or feature is None:
+        return state
+    return "waiting for a place" if feature.awaits_slot else "waiting to check"
+
+
+def waiting_since(feature: Feature) -> str:
+    """Return when the feature began to need a person for what it needs now."""
+    if feature.approval and feature.open and not feature.block:
+        return feature.approval.at
+    return feature.waiting_since
+
+
 def landing_verb(feature: Feature) -> str:
     """Return the command that lands this feature: `pr` or `merge`."""
     return "pr" if feature.land == "pr" or feature.tracked else "merge"
@@ -297,10 +335,12 @@ def landing_verb(feature: Feature) -> str:
 
 def available_verbs(feature: Feature, shown: DisplayState) -> list[str]:
     """Return the commands that it makes sense for a person to run on the feature now."""
+    is_on_target = bool(feature.merged_at) and not feature.report and shown.state is not State.REVERTED
+    revert = ["revert"] if is_on_target else []
     if feature.finished or shown.state is State.MISSING:
-        return ["restore", "abandon"] if feature.open else ["restore"]
+        return ["restore", "abandon"] if feature.open else ["restore", *revert]
     if not feature.open:
-        return ["clean", "revise"]
+        return ["clean", "revise", *revert]
 
     has_runner = feature.agent is not None and feature.agent.runner is not None
     running = has_runner and shown.state is not State.CRASHED

@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from typing import Any, NotRequired, TypedDict, cast
 
-from woodlot.model.features.lifecycle import PREPARING
+from woodlot.model.features.lifecycle import PREPARING, Phase
 from woodlot.model.features.record import Feature, PullRequest, Status
 from woodlot.model.landing.ci import CiStatus
 from woodlot.model.sessions.pipeline import Stage
 from woodlot.model.text import first_line, shortened
+
+# Stored values that no other screen uses, and the words for them.
+_SHOWN_AS = {str(Stage.SLFG): "the task", str(Phase.REVIEW): "in review"}
 
 
 class Event(TypedDict):
@@ -94,7 +97,7 @@ def _status_change(feature: Feature) -> Iterator[tuple[str, dict[str, Any]]]:
     elif feature.status is Status.ABANDONED:
         yield "abandoned", {"phase": feature.stage}
     elif feature.status is Status.DONE:
-        details = [f"merged into {feature.target}"]
+        details = ["its report was approved" if feature.report else f"merged into {feature.target}"]
         if feature.landing and feature.landing.waived:
             details.append(feature.landing.checked)
         details.extend(feature.flags)
@@ -104,5 +107,5 @@ def _status_change(feature: Feature) -> Iterator[tuple[str, dict[str, Any]]]:
 def event_line(event: Event) -> str:
     """Format an event as one line for people to read."""
     values = [event.get(key) for key in ("lifecycle", "phase", "pr", "detail")]
-    detail = ", ".join(str(value) for value in values if value)
+    detail = ", ".join(_SHOWN_AS.get(str(value), str(value)) for value in values if value)
     return f"{event.get('ts')}  {event.get('feature')}  {event.get('event')}  {first_line(detail)}".rstrip()

@@ -212,6 +212,7 @@ class Review(Record, frozen=True):
     output: str = ""  # the end of the check's output, if it failed
     objection: str = ""  # a check error that followed a person's edit; it prevents approval
     flaky: FailedRun | None = None  # a run that failed on files which also passed
+    report: str = ""  # findings that were submitted in place of a change
 
     @property
     def had_no_command(self) -> bool:
@@ -293,6 +294,23 @@ class Answer(Record, frozen=True):
     kind: str = ""  # the kind of the error, if it is not ok
 
 
+class Revert(Record, frozen=True):
+    """A person's decision to undo a feature that has landed."""
+
+    id: str  # identifies the decision
+    feature: str  # the id of the feature that is undone
+    tree: str  # that feature's tree when it landed
+    reason: str  # the person's reason
+
+
+class HeldReply(Record, frozen=True):
+    """A person's reply to a dialog, which its agent gets once max_agents leaves it a slot."""
+
+    question: str  # the id of the question
+    allow: bool  # the person did not refuse
+    text: str  # their answer, or their reason for refusing
+
+
 class PendingDecision(Record, frozen=True):
     """A decision of the controller that the feature's host has not been told yet."""
 
@@ -325,7 +343,9 @@ class Feature(Record, frozen=True, kw_only=True):
     land: str = "merge"  # how it is meant to land: merge or pr
     ports: dict[str, int] = field(default_factory=dict)  # the ports that are reserved for it, by name
     from_queue: bool = False  # it was started from the queue
+    came_after: tuple[str, ...] = ()  # the ids of the features that it waited for in the queue
     attempt_of: str = ""  # the name of its group, if it is one of several attempts at a task
+    reverts: Revert | None = None  # what it undoes, if `revert` made it
     issue: str = ""  # the address of the issue that it is for
     started_at: str  # when it was started
     updated_at: str  # when its record last changed
@@ -375,6 +395,7 @@ class Feature(Record, frozen=True, kw_only=True):
     outbox: tuple[str, ...] = ()  # ids of the messages that the agent has yet to receive
     answer: Answer | None = None  # the outcome of its agent's last request
     awaits_slot: bool = False  # its feedback is held back until max_agents leaves a free slot
+    held_reply: HeldReply | None = None  # the reply to its dialog that is held back meanwhile
     limited_until: float = 0  # when its agent tries again after a usage limit, in seconds since 1970
 
     # Owned by `transitions.reviews`.
@@ -409,7 +430,11 @@ class Feature(Record, frozen=True, kw_only=True):
     updating: Update | None = None  # an update that has begun
     conflicts: tuple[str, ...] = ()  # the files that the last update left to resolve
     conflicting_branch: str = ""  # the branch that its last merge failed on, which `update` then merges in
+    conflicts_sought_at: str = ""  # a stamp of its target when its request was last tried against that
+    merge_sought_at: str = ""  # a stamp of its target when that was last searched for its change
     landing: Landing | None = None  # its merge, once that has begun
+    merged_as: str = ""  # if it landed without woodlot, the target's commit that brought its change
+    reverted: Revert | None = None  # the revert that reopened it, until it lands again
     landed_tree: str = ""  # the worktree's tree when it landed
     remote: str = ""  # the remote that its branch is pushed to
     pushed: tuple[str, ...] = ()  # every commit that woodlot has pushed to that remote
@@ -467,6 +492,23 @@ class Feature(Record, frozen=True, kw_only=True):
         return bool(self.host) and (self.open or self.pending_decision is not None)
 
     @property
+    def report(self) -> str:
+        """The findings that its request has in place of a change, or ""."""
+        return self.review.report if self.review else ""
+
+    @property
+    def landed_commit(self) -> str:
+        """The commit that brought its change to the target, or "" if it has not landed or that is not known."""
+        if not self.merged_at:
+            return ""
+        return self.landing.after if self.landing else self.merged_as
+
+    @property
+    def has_landed_revert(self) -> bool:
+        """Whether it has reverted another feature, and has yet to reopen that and be removed."""
+        return self.reverts is not None and bool(self.merged_at) and not self.finished
+
+    @property
     def awaits_check_ahead(self) -> bool:
         """Whether the check of the commit that the request would land as is running, or due."""
         return self.open and self.review is not None and "ahead" in self.background_checks
@@ -492,8 +534,13 @@ class Feature(Record, frozen=True, kw_only=True):
 
     @property
     def has_background_work(self) -> bool:
-        """Whether a check, a measurement or a second opinion is still to come."""
-        return bool(self.background_checks) or self.awaits_evidence or self.awaits_opinion
+        """Whether a check, a measurement, a second opinion or the end of a revert is still to come."""
+        return (
+            bool(self.background_checks)
+            or self.awaits_evidence
+            or self.awaits_opinion
+            or self.has_landed_revert
+        )
 
     @property
     def confined(self) -> bool:

@@ -16,6 +16,7 @@ class FeatureView(Result, frozen=True, kw_only=True):
     name: str  # its key in the registry
     address: str  # the shortest name that means it from any folder
     state: str  # its phase, stage and status in a word or two, for people to read
+    label: str = ""  # the same as the screens show it, where `queued` means only a task that has not started
     needs_person: bool = False  # it cannot continue without a person
     reason: str = ""  # why it is in that state
     next: str = ""  # the command to type next
@@ -54,6 +55,7 @@ class TokenUse(Record, frozen=True):
     input: int  # tokens read, cached ones included
     output: int  # tokens written
     total: int  # both together
+    cost: float | None = None  # in US dollars, if its client reports that
 
 
 class OrphanProcess(Record, frozen=True):
@@ -96,6 +98,8 @@ class Attempt(Record, frozen=True):
 class FeatureDetail(FeatureView, frozen=True, kw_only=True):
     """A feature, with the details that are too slow to collect for a whole list."""
 
+    report: str | None = None  # the findings that it submitted in place of a change
+    landed_commit: str | None = None  # the commit that brought its change to the target
     tokens: TokenUse | None = None  # null if no transcript was found
     attempt: Attempt | None = None  # null unless it is one of several attempts
     dev_url: str | None = None  # the address of its dev server, if that is running

@@ -22,7 +22,7 @@ WHILE_HOLDING_NONE = frozenset({"new", "adopt", "claim", "spawn", "send", "ask",
 # These are listed only so that the hook can deny them early, and tell them from words that are no command.
 PERSON_ONLY = frozenset(
     {"review", "approve", "merge", "pr", "advance", "attach", "clean", "abandon", "restore", "gc"}
-    | {"init", "trust", "uninstall", "warm", "comment", "drop", "edit", "answer", "pick", "web"}
+    | {"init", "trust", "uninstall", "warm", "comment", "drop", "edit", "answer", "pick", "web", "revert"}
     | {"host add", "host remove", "guest"}
 )
 PERSON_ONLY_FLAGS = frozenset(

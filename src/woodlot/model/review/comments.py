@@ -142,10 +142,6 @@ def as_feedback(general: str, comments: Sequence[Comment]) -> str:
     if general.strip():
         paragraphs.append(general.strip())
     paragraphs.extend(_format_for_agent(comment) for comment in comments)
-    if comments:
-        paragraphs.append(
-            "In your last message, answer each comment on a line that begins with its number, as in `#N: ...`."
-        )
     return "\n\n".join(paragraphs)
 
 

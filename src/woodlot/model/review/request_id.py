@@ -8,10 +8,12 @@ SHORTEST_ID = 7
 
 
 def request_id(review: Review) -> str:
-    """Return the request's id: a hash of its base, tree, parents and message."""
+    """Return the request's id: a hash of its base, tree, parents and message, and of any report."""
     import hashlib  # slow to import, as it loads OpenSSL, and most commands do not need it
 
     value = [review.base, review.tree, review.parents, review.message]
+    if review.report:
+        value.append(review.report)
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:40]
 
 

@@ -23,6 +23,7 @@ class Hooks:
         dialogs: dict[str, str] | None = None,
         # A variable and a value which show that a dialog stays usable while a hook runs.
         waits_if: tuple[str, str] | None = None,
+        allows_calls: bool = False,  # its hook can spare a call the prompt, short of the user's own rules
         nested_if: str = "",  # a variable that marks a second copy of the client, run from the agent's shell
         shared: bool = False,  # sessions that woodlot did not launch have these hooks too
         unnamed: bool = False,  # some of the agent's events have no session id, or a subagent's
@@ -37,6 +38,7 @@ class Hooks:
         self.replies = replies
         self.dialogs = dialogs or {}
         self.waits_if = waits_if
+        self.allows_calls = allows_calls
         self.nested_if = nested_if
         self.shared = shared
         self.unnamed = unnamed
@@ -113,6 +115,7 @@ CLIENTS = {
             shells="Bash Monitor",
             readers=_CLAUDES_READERS,
             waits_if=("CLAUDE_CODE_ENTRYPOINT", "cli"),  # with -p, nobody is there to ask
+            allows_calls=True,
             shared=True,
         ),
     ),
@@ -201,6 +204,7 @@ CLIENTS = {
             shells="Bash",
             readers=f"{_CLAUDES_READERS} report_intent read_bash list_bash skill",
             replies="flat",
+            allows_calls=True,
             dialogs={"permission_prompt": "", "elicitation_dialog": "AskUserQuestion"},
             unnamed=True,
             last_words=('"type":"assistant.message"', '"hookType":"agentStop","input"'),

@@ -6,6 +6,7 @@ from woodlot.model.features.record import Record
 from woodlot.model.text import first_line
 
 ALLOW = "allow"
+ALWAYS = "always"
 DENY = "deny"
 
 
@@ -20,6 +21,7 @@ class Question(Record, frozen=True):
     descriptions: tuple[str, ...] = ()  # the description of each option, if the agent gave any
     multiple: bool = False  # several options may be chosen
     subagent: bool = False  # the question comes from one of the agent's subagents
+    always: tuple[str, ...] = ()  # the rules that `answer --always` would add; empty if it cannot be used
     answerable: bool = False  # `answer` can answer it; otherwise a person has to `attach`
 
     @property
@@ -29,6 +31,11 @@ class Question(Record, frozen=True):
         if self.kind == "permission":
             return f"{asker} asks permission to use {self.tool or 'a tool'}"
         return f"{asker} asks"
+
+    @property
+    def always_label(self) -> str:
+        """The rules that `answer --always` would add, for people to read."""
+        return " and ".join(f"`{rule}`" for rule in self.always)
 
     @property
     def gist(self) -> str:

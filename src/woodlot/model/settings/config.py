@@ -14,6 +14,7 @@ from msgspec import Meta, Struct, field
 
 from woodlot.model.errors import BadInput, WoodlotError
 from woodlot.model.features.lifecycle import Phase
+from woodlot.model.sessions.known_clients import BUILT_IN, DEFAULT
 from woodlot.model.sessions.pipeline import STAGES, Stage
 
 
@@ -62,6 +63,8 @@ class Config(Struct, frozen=True):
     notify_command: str = ""
     notify_urls: tuple[str, ...] = ()
     web_url: str = ""
+    agent: str = DEFAULT
+    unattended: bool = False
     reviewer: str = ""
     confine: Literal["auto", "always", "never"] = "auto"
     confine_writable: tuple[str, ...] = ()
@@ -91,6 +94,7 @@ class Config(Struct, frozen=True):
             "cleanup_script": self.cleanup_script,
             "notify_command": self.notify_command,
             "forge_url": self.forge_url.rstrip("/"),
+            "agent": "" if self.agent in BUILT_IN else self.agent,
             "confine": self.confine if self.confine == "never" else "",
             "confine_writable": shlex.join(self.confine_writable),
             **{f"hooks.{key}": script for key, script in self.hooks.items()},

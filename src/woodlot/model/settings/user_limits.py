@@ -24,6 +24,7 @@ _ALLOWS_MORE: dict[str, Callable[[Any, Any], bool]] = {
 def without_raised_limits(repository: Table, *, user: Table) -> Table:
     """Return the repository's settings, without those that would loosen a limit that the user has set."""
     kept = _within_limits(repository, user)
+    kept.pop("unattended", None)  # only the user decides that
     if "stages" in kept:
         kept["stages"] = _without_skipped_pauses(kept["stages"], user.get("stages", {}))
     if "agents" in kept and "confine_writable" in user:

@@ -4,7 +4,7 @@ This includes how many agents this machine and each host have capacity for, and 
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Set
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -15,9 +15,11 @@ from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.record import Agent, Feature, Need, Record, Status
 from woodlot.model.results import Result
 from woodlot.model.sessions.pipeline import Mode
+from woodlot.model.sessions.stalls import AT_START_UP
 from woodlot.model.text import counted, listed
 
 MOST_ITEMS = 1000  # tasks in one list
+DEFAULT_LIMIT = 8  # of working agents, for the tasks of a list or a label if max_agents is not set
 _RETRY_SECONDS = 60  # after a start that failed
 _MOST_AUTOMATIC_RESUMES = 5
 _KILLED_BY_SHUTDOWN = (None, 129, 143)  # exit codes
@@ -26,11 +28,16 @@ _MOST_ATTEMPTS = 20
 AUTO = "auto"  # in place of a host's name: the host with the most free slots
 
 
-class Dependency(Record, frozen=True):
-    """A feature or queued task that another task waits for."""
+class Dependency(Record, frozen=True, omit_defaults=True):
+    """A feature or queued task that another task waits for, or a group of attempts of which any will do."""
 
     id: str  # identifies it, since a name may be reused
     name: str
+    other_attempts: tuple[str, ...] = ()  # for a group, the ids of its other members
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return self.id, *self.other_attempts
 
 
 class QueuedTask(Record, frozen=True, kw_only=True, omit_defaults=True):
@@ -55,10 +62,19 @@ class QueuedTask(Record, frozen=True, kw_only=True, omit_defaults=True):
     host: str = ""  # a host's name, or `auto`; empty for this machine
     after: tuple[Dependency, ...] = ()  # the features that must have landed first
     parent: Dependency | None = None  # the feature that it is stacked on, which must have been submitted
+    has_default_limit: bool = False  # DEFAULT_LIMIT applies to it wherever max_agents is not set
     problem: str = ""  # why its last start failed
     tried_at: float = 0  # when its last start failed, in seconds since 1970
     notified: str = ""  # the reason for its wait that the person was last notified of
     abandoned_at: str = ""
+
+    @property
+    def dependencies(self) -> tuple[Dependency, ...]:
+        """All that it waits for: the features that it comes after, and its parent."""
+        return (*self.after, self.parent) if self.parent else self.after
+
+    def with_default_limit(self) -> "QueuedTask":
+        return replace(self, has_default_limit=True)
 
     def with_more_task(self, text: str) -> "QueuedTask":
         """Return the queued task with this text appended to its task."""
@@ -113,7 +129,7 @@ class Situation(NamedTuple):
     now: float
     booted_at: str
     hosts: Mapping[str, Capacity]
-    unreadable: Collection[str] = ()  # the ids of features whose records cannot be read
+    unreadable: Set[str] = frozenset()  # the ids of features whose records cannot be read
 
 
 class Hold(NamedTuple):
@@ -186,8 +202,13 @@ def _take_slot_or_hold(
     if hold is not None:
         return hold
     if item.host:
-        return slots.take_on_host(item.host)
-    return slots.take(item.git_dir, item.agent.kind)
+        return slots.take_on_host(item.host, has_default_limit=item.has_default_limit)
+    return slots.take(item.git_dir, item.agent.kind, has_default_limit=item.has_default_limit)
+
+
+def has_free_slot(situation: Situation, feature: Feature) -> bool:
+    """Whether max_agents lets the feature's agent go back to work now."""
+    return _Slots(situation).full_cap(feature.git_dir) is None
 
 
 def was_cut_off(feature: Feature, booted_at: str) -> bool:
@@ -208,12 +229,20 @@ def crashed_at_work(feature: Feature) -> bool:
     return feature.status is Status.CRASHED and not (waiting or feature.awaits_slot)
 
 
+def has_given_up_slot(feature: Feature) -> bool:
+    """Whether the feature's agent is waiting for a person in the middle of its work, and so lets another work."""
+    if feature.block is None or not feature.blocked_by(Need.PAUSE, Need.CHECKS, Need.INPUT):
+        return False
+    # Every agent that took its place would stop at the same start-up dialog or usage limit.
+    return feature.block.reason != AT_START_UP and not feature.limited_until
+
+
 def takes_a_slot(feature: Feature, booted_at: str) -> bool:
     """Whether the feature's agent counts against max_agents on this machine."""
     agent = feature.agent
     if agent is None or feature.host or not feature.open:
         return False
-    if feature.phase is Phase.REVIEW or feature.awaits_slot or feature.blocked_by(Need.PAUSE):
+    if feature.phase is Phase.REVIEW or feature.awaits_slot or has_given_up_slot(feature):
         return False
 
     about_to_run = feature.holder is None and feature.phase in (None, Phase.CREATED)
@@ -254,29 +283,36 @@ class _Slots:
         self._taken[""] += 1
         self._taken[git_dir] += 1
 
-    def take(self, git_dir: str, client: str) -> Hold | None:
+    def full_cap(self, git_dir: str) -> Cap | None:
+        """Return a `max_agents` that leaves no slot for an agent of this repository, or None."""
+        return next((cap for cap in self._caps.get(git_dir, ()) if self._taken[cap.scope] >= cap.most), None)
+
+    def take(self, git_dir: str, client: str, *, has_default_limit: bool = False) -> Hold | None:
         """Take a slot on this machine and return None, or else return why there is none."""
         if client in self._limited_clients:
             return Hold(f"waits for the usage limit of {client} to lift")
-        for cap in self._caps.get(git_dir, ()):
-            if self._taken[cap.scope] >= cap.most:
-                return Hold(f"waits for a place: max_agents allows {counted(cap.most, 'agent')} at once")
+        cap = self.full_cap(git_dir)
+        if cap:
+            return Hold(f"waits for a place: max_agents allows {counted(cap.most, 'agent')} at once")
+        if has_default_limit and not self._caps.get(git_dir) and self._taken[git_dir] >= DEFAULT_LIMIT:
+            return Hold(f"waits for a place: without max_agents, {DEFAULT_LIMIT} agents work at once")
         self._count_agent(git_dir)
         return None
 
-    def take_on_host(self, wanted: str) -> Hold | None:
+    def take_on_host(self, wanted: str, *, has_default_limit: bool) -> Hold | None:
         """Take a slot on a host, which may be AUTO, and return None, or else return why there is none."""
         name = host_with_most_slots(self._hosts, self._taken_on_host) if wanted == AUTO else wanted
         if name is None:
             return Hold("waits for a host that can be reached", no_host=True)
 
         capacity = self._hosts.get(name)
-        if capacity and capacity.most and self._taken_on_host[name] >= capacity.most:
+        most = capacity.most if capacity else None
+        if most is None and has_default_limit:
+            most = DEFAULT_LIMIT
+        if most and self._taken_on_host[name] >= most:
             if wanted == AUTO:
                 return Hold("waits for a place on a host")
-            return Hold(
-                f"waits for a place on {name}, which allows {counted(capacity.most, 'agent')} at once"
-            )
+            return Hold(f"waits for a place on {name}, which allows {counted(most, 'agent')} at once")
         self._taken_on_host[name] += 1
         return None
 
@@ -289,19 +325,17 @@ def watched_hosts(
     return {name for name in hosts if name in wanted or AUTO in wanted}
 
 
-def _dependencies(item: QueuedTask) -> tuple[Dependency, ...]:
-    """Return all that a task waits for: the features that it comes after, and its parent."""
-    if item.parent is None:
-        return item.after
-    return (*item.after, item.parent)
+def awaited_ids(items: Iterable[QueuedTask]) -> set[str]:
+    """Return the ids of all the features and tasks that these tasks wait for."""
+    return {work_id for item in items for dependency in item.dependencies for work_id in dependency.ids}
 
 
-def _hold_for_damaged_records(item: QueuedTask, unreadable: Collection[str]) -> Hold | None:
+def _hold_for_damaged_records(item: QueuedTask, unreadable: Set[str]) -> Hold | None:
     """Return a hold if the task waits for a feature whose record is damaged.
 
     As far as anyone can tell, such a feature has neither landed nor been abandoned.
     """
-    names = [dependency.name for dependency in _dependencies(item) if dependency.id in unreadable]
+    names = [dependency.name for dependency in item.dependencies if not unreadable.isdisjoint(dependency.ids)]
     if not names:
         return None
     return Hold(f"waits for {listed(names)}, whose record is damaged", tuple(names))
@@ -313,18 +347,19 @@ def _hold_for_dependencies(
     """Return a hold if the task waits for a feature to land, or for its parent to be submitted."""
     pending = []
     abandoned = []
-    for dependency in _dependencies(item):
-        feature = features.get(dependency.id)
-        if feature is None:
-            queued = items.get(dependency.id)
-            may_still_land = queued is not None and not queued.abandoned_at
-        else:
-            is_submitted = feature.open and feature.review is not None and bool(feature.review.tree)
-            if feature.merged_at or (dependency is item.parent and is_submitted):
-                continue
-            may_still_land = feature.open
+    for dependency in item.dependencies:
+        started = [features[work_id] for work_id in dependency.ids if work_id in features]
+        queued = [
+            items[work_id] for work_id in dependency.ids if work_id in items and work_id not in features
+        ]
+        is_submitted = any(feature.open and feature.review and feature.review.tree for feature in started)
+        if any(feature.merged_at for feature in started) or (dependency is item.parent and is_submitted):
+            continue
 
         pending.append(dependency.name)
+        may_still_land = any(feature.open for feature in started) or any(
+            not task.abandoned_at for task in queued
+        )
         if not may_still_land:
             abandoned.append(dependency.name)
 

@@ -6,8 +6,10 @@ from msgspec import Struct
 
 from woodlot.model.features.lifecycle import PREPARING, Phase
 from woodlot.model.features.record import Feature, Need, Status
+from woodlot.model.landing.conflict_rules import is_for_agent_to_resolve
 from woodlot.model.landing.stacks import has_moved_on
 from woodlot.model.sessions.activity import STARTUP_SECONDS, Activity, ActivityState
+from woodlot.model.sessions.stalls import AT_START_UP, STOPPED_AND_SAID, STOPPED_EARLY
 from woodlot.model.sessions.usage_limits import lifts_at
 from woodlot.model.text import printable
 
@@ -31,6 +33,8 @@ class Observation(Struct, frozen=True):
     checkpointed_at: float = 0
     poll_due: bool = False  # it is time to poll the repository's pull requests
     parent: Feature | None = None  # the feature that this one is stacked on
+    is_awaited: bool = False  # a queued task waits for it to land
+    target_stamp: str = ""  # a value that changes when its target moves; empty if that does not matter now
     looked_outside_at: float = 0  # when the rest of its repository was last examined for changes
 
 
@@ -39,6 +43,7 @@ class Action(StrEnum):
 
     END_RUN = "end-run"  # record that the agent and its runner are gone
     TRACK_INPUT = "track-input"  # set or lift the block for an agent that waits for input
+    DROP_REPLY = "drop-reply"  # forget a held reply, as its dialog was answered in the agent's terminal
     FORWARD_ANSWER = "forward-answer"  # send an agent request's outcome as a message
     TRACK_LIMIT = "track-limit"  # record when the agent's usage limit lifts
     TRY_AGAIN = "try-again"  # tell the agent to continue after a usage limit
@@ -53,12 +58,22 @@ class Action(StrEnum):
     OPINION = "opinion"
     NOTICE = "notice"  # look for changes outside the worktree
     FOLLOW = "follow-parent"
+    SEND_BACK_CONFLICTS = "send-back-conflicts"
+    LOOK_FOR_MERGE = "look-for-merge"
+    FINISH_REVERT = "finish-revert"
     START = "start"  # start queued work
     WATCH_HOSTS = "watch-hosts"
 
 
 # What the controller does for a feature on a host. The host does the rest itself.
-_CONTROLLER_ACTIONS = (Action.NOTIFY, Action.POLL, Action.SIDE_CHECK, Action.MEASURE, Action.OPINION)
+_CONTROLLER_ACTIONS = (
+    Action.NOTIFY,
+    Action.POLL,
+    Action.SIDE_CHECK,
+    Action.MEASURE,
+    Action.OPINION,
+    Action.LOOK_FOR_MERGE,
+)
 
 
 def next_actions(feature: Feature, observed: Observation) -> list[Action]:
@@ -78,12 +93,16 @@ def next_actions(feature: Feature, observed: Observation) -> list[Action]:
     due = {
         Action.END_RUN: has_runner and not observed.run_alive,
         Action.TRACK_INPUT: _input_block_is_stale(feature, observed),
+        Action.DROP_REPLY: _held_reply_is_stale(feature, observed),
         Action.FORWARD_ANSWER: has_request and is_answered and stopped_waiting,
         Action.CHECK: has_request and not is_answered,
         Action.DELIVER: bool(feature.outbox) and can_type and not feature.awaits_slot,
         Action.TRACK_LIMIT: limit_lifts_at(observed) != feature.limited_until,
         Action.TRY_AGAIN: can_type and _limit_has_lifted(feature, observed),
         Action.FOLLOW: _should_follow_parent(feature, observed),
+        Action.SEND_BACK_CONFLICTS: _may_have_new_conflicts(feature, observed),
+        Action.LOOK_FOR_MERGE: _may_have_been_merged(feature, observed),
+        Action.FINISH_REVERT: feature.has_landed_revert,
         Action.CHECKPOINT: _checkpoint_due(feature, observed),
         Action.SIDE_CHECK: bool(feature.background_checks) and feature.phase not in PREPARING,
         Action.MEASURE: feature.awaits_evidence and not feature.awaits_check_ahead,
@@ -110,6 +129,7 @@ def needs_watching(feature: Feature, observed: Observation) -> bool:
     has_open_pull_request = feature.pr is not None and feature.tracked and not feature.pr.closed
     has_live_agent = observed.run_alive or observed.holder_alive
     has_pending_work = bool(observed.agent_request) or feature.has_background_work
+    has_pending_work |= _may_have_new_conflicts(feature, observed)
     follows_parent = feature.open and parent is not None and (parent.open or has_moved_on(parent, feature))
     return has_open_pull_request or feature.watched or has_live_agent or has_pending_work or follows_parent
 
@@ -119,7 +139,7 @@ def awaited_input(feature: Feature, observed: Observation) -> str:
     agent = feature.agent
     if agent is None or agent.process is None or agent.stopping:
         return ""
-    if not observed.run_alive or not feature.open:
+    if not observed.run_alive or not feature.open or feature.awaits_slot:
         return ""
 
     state = observed.agent_activity
@@ -127,7 +147,7 @@ def awaited_input(feature: Feature, observed: Observation) -> str:
         return state.stall
     if state.heard_at is None:
         if state.launched_at is not None and observed.now - state.launched_at > STARTUP_SECONDS:
-            return "it is at a start-up dialog, such as for trust or login, or its hooks are off"
+            return AT_START_UP
         return ""
     # The limit stays the reason while the agent tries again, so that a person is told of it only once.
     if state.limit and not state.dialog_open:
@@ -142,8 +162,8 @@ def awaited_input(feature: Feature, observed: Observation) -> str:
     if not ended_its_turn or has_more_to_do or feature.phase is not Phase.IMPLEMENTING:
         return ""
     if state.last_words:
-        return f"it stopped and said: {printable(state.last_words)}"
-    return "it stopped before it was ready"
+        return STOPPED_AND_SAID + printable(state.last_words)
+    return STOPPED_EARLY
 
 
 def limit_lifts_at(observed: Observation) -> float:
@@ -176,6 +196,25 @@ def _should_follow_parent(feature: Feature, observed: Observation) -> bool:
     return resting and not feature.conflicts
 
 
+def _may_have_new_conflicts(feature: Feature, observed: Observation) -> bool:
+    """Whether the target has moved since an unapproved request was last tried against it."""
+    is_idle = not observed.agent_request  # its `ready` has been answered
+    return (
+        is_for_agent_to_resolve(feature) and is_idle and feature.conflicts_sought_at != observed.target_stamp
+    )
+
+
+def _may_have_been_merged(feature: Feature, observed: Observation) -> bool:
+    """Whether the target has moved since it was last searched for a change that a queued task waits for."""
+    if not (observed.is_awaited and feature.open) or feature.merge_sought_at == observed.target_stamp:
+        return False
+    if feature.phase is not Phase.IMPLEMENTING:
+        return feature.phase is Phase.REVIEW
+    # The change so far of an agent at work may happen to be on the target, but the agent has not finished.
+    running = observed.run_alive or observed.holder_alive
+    return not running or feature.blocked_by(Need.INPUT, Need.CHECKS)
+
+
 def notification_reasons(feature: Feature) -> dict[str, str]:
     """Return a description of each reason that the feature needs a person.
 
@@ -183,8 +222,9 @@ def notification_reasons(feature: Feature) -> dict[str, str]:
     """
     reasons = {}
     is_submitted = feature.phase is Phase.REVIEW and bool(feature.holder or feature.host_request_id)
-    # Until its first check ahead has ended, it may yet go back to its agent.
+    # Until its first check ahead has ended, and it has been tried against its target, it may yet go back to its agent.
     may_go_back = feature.awaits_check_ahead and feature.merge_check is None
+    may_go_back |= is_for_agent_to_resolve(feature) and not feature.conflicts_sought_at
     if is_submitted and feature.approval is None and not may_go_back:
         reasons["review"] = "needs review"
     if feature.status is Status.CRASHED:
@@ -204,6 +244,12 @@ def _input_block_is_stale(feature: Feature, observed: Observation) -> bool:
         return False  # it is waiting for something that matters more
     recorded_reason = feature.block.reason if feature.block else ""
     return awaited_input(feature, observed) != recorded_reason
+
+
+def _held_reply_is_stale(feature: Feature, observed: Observation) -> bool:
+    """Whether the dialog that a held reply is for has closed."""
+    reply = feature.held_reply
+    return reply is not None and reply.question not in observed.agent_activity.questions
 
 
 def _checkpoint_due(feature: Feature, observed: Observation) -> bool:

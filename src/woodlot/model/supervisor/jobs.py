@@ -33,6 +33,9 @@ class Job(StrEnum):
     SECOND_OPINION = "opinion"
     WATCH_OUTSIDE = "notice"
     FOLLOW_PARENT = "follow-parent"
+    SEND_BACK_CONFLICTS = "send-back-conflicts"
+    LOOK_FOR_MERGE = "look-for-merge"
+    FINISH_REVERT = "finish-revert"
 
     # Requested by the hook, which spells out the values because it does not import `enum`.
     WRITE_INDEX = "index"

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from woodlot.model.errors import WrongState
 from woodlot.model.features.lifecycle import Phase, check_step
 from woodlot.model.features.names import command
-from woodlot.model.features.record import Feature, Landing, Need, PullRequest, Status, Update
+from woodlot.model.features.record import Feature, Landing, Need, PullRequest, Revert, Review, Status, Update
 from woodlot.model.landing.ci import CiStatus
 from woodlot.model.sessions.pipeline import Stage
 from woodlot.model.transitions.blocks import unblock
@@ -37,12 +37,21 @@ def merge(feature: Feature, now: str) -> Feature:
     return _landed(merged, feature.approval.tree)
 
 
-def merge_elsewhere(feature: Feature, tree: str, now: str, flags: tuple[str, ...] = ()) -> Feature:
-    """Mark the feature as merged because someone has landed `tree` without woodlot."""
+def accept_report(feature: Feature, now: str) -> Feature:
+    """Close a feature whose request is a report. It has nothing to land."""
+    assert feature.review is not None and feature.review.report
+    return _landed(enter_phase(feature, Phase.MERGED, now), feature.review.tree)
+
+
+def merge_elsewhere(
+    feature: Feature, tree: str, now: str, *, commit: str = "", flags: tuple[str, ...] = ()
+) -> Feature:
+    """Mark the feature as merged because someone has landed `tree` without woodlot, as `commit` if that is known."""
     refuse_abandoned(feature)
     if feature.phase not in (Phase.IMPLEMENTING, Phase.REVIEW):
         check_step(feature.phase, Phase.MERGED, feature.name)
-    return _landed(replace(unblock(feature), phase=Phase.MERGED, merged_at=now, flags=flags), tree)
+    merged = replace(unblock(feature), phase=Phase.MERGED, merged_at=now, merged_as=commit, flags=flags)
+    return _landed(merged, tree)
 
 
 def _landed(feature: Feature, tree: str) -> Feature:
@@ -54,9 +63,15 @@ def _landed(feature: Feature, tree: str) -> Feature:
         holder=holder,
         former_sessions=(),
         landed_tree=tree,
+        reverted=None,
         background_checks=(),
     )
     return replace(feature, stage=Stage.DONE, status=Status.DONE)
+
+
+def record_revert(feature: Feature, revert: Revert) -> Feature:
+    """Record the revert for which the feature has been opened again."""
+    return replace(feature, reverted=revert)
 
 
 def begin_landing(feature: Feature, landing: Landing) -> Feature:
@@ -99,6 +114,17 @@ def set_conflicting_branch(feature: Feature, branch: str) -> Feature:
 def left_with_conflicts(feature: Feature, paths: tuple[str, ...]) -> Feature:
     """Record the files that an update left to resolve."""
     return replace(feature, conflicts=paths)
+
+
+def record_conflicts_sought(feature: Feature, request: Review | None, stamp: str) -> Feature:
+    """Record that `request` has been tried against the target, unless the feature has another request by now."""
+    has_same_change = request and feature.review and feature.review.tree == request.tree
+    return replace(feature, conflicts_sought_at=stamp) if has_same_change else feature
+
+
+def record_merge_sought(feature: Feature, stamp: str) -> Feature:
+    """Record that the target has been searched for the feature's change."""
+    return replace(feature, merge_sought_at=stamp)
 
 
 def begin_update(feature: Feature, plan: Update) -> Feature:

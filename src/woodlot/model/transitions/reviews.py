@@ -67,6 +67,7 @@ def submit(feature: Feature, review: Review, now: str) -> Feature:
         checking=None,
         awaits_slot=False,
         conflicting_branch=conflicting_branch,
+        conflicts_sought_at="",
     )
 
 
@@ -80,7 +81,7 @@ def withdraw_request(feature: Feature) -> Feature:
         withdrawn = EarlierRequest(review.tree, commits, review.base)
         if withdrawn not in earlier[-1:]:
             earlier.append(withdrawn)
-        if review.message and review.message not in feature.earlier_messages:
+        if review.message and not review.report and review.message not in feature.earlier_messages:
             feature = replace(feature, earlier_messages=(*feature.earlier_messages, review.message))
 
     feature = clear_background_check(feature, BackgroundCheck.AHEAD)

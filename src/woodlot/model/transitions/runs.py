@@ -5,7 +5,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from woodlot.model.features.lifecycle import Phase
-from woodlot.model.features.record import Agent, Answer, Feature, Holder, Need, Process, Status
+from woodlot.model.features.record import Agent, Answer, Feature, HeldReply, Holder, Need, Process, Status
 from woodlot.model.sessions.known_clients import DEFAULT
 from woodlot.model.transitions.blocks import block, unblock
 
@@ -80,6 +80,7 @@ def launch(feature: Feature, agent: Agent, run: Run, now: str) -> Feature:
         clear_crash(feature),
         agent=agent,
         awaits_slot=False,
+        held_reply=None,
         limited_until=0,
         tmux_session=run.tmux_session,
         tmux_session_id=run.tmux_session_id,
@@ -152,7 +153,12 @@ def count_automatic_resume(feature: Feature) -> Feature:
 
 def set_awaiting_slot(feature: Feature, waits: bool) -> Feature:
     """Record whether the feature's feedback waits for a free slot under max_agents."""
-    return replace(feature, awaits_slot=waits)
+    return replace(feature, awaits_slot=waits, held_reply=feature.held_reply if waits else None)
+
+
+def hold_reply(feature: Feature, reply: HeldReply) -> Feature:
+    """Keep a reply to the agent's dialog until there is a slot for it."""
+    return replace(feature, held_reply=reply)
 
 
 def set_usage_limit(feature: Feature, until: float) -> Feature:

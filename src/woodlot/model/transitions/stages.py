@@ -6,7 +6,7 @@ from woodlot.model.errors import WrongState
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature, Need
-from woodlot.model.sessions.pipeline import next_stage
+from woodlot.model.sessions.pipeline import STAGES, next_stage
 from woodlot.model.transitions.blocks import block, unblock
 from woodlot.model.transitions.phases import refuse_abandoned
 
@@ -59,3 +59,10 @@ def record_stage_prompt(feature: Feature) -> Feature:
 def repeat_stage(feature: Feature) -> Feature:
     """Unblock the feature to redo its current stage, with the message that was posted last as the prompt."""
     return replace(record_stage_prompt(unblock(feature)), failed_checks=0)
+
+
+def skip_to_last_stage(feature: Feature) -> Feature:
+    """Pass over the stages that are left, for an agent that has found the answer without them."""
+    if next_stage(feature.mode, feature.stage) is None:
+        return feature
+    return replace(feature, stage=STAGES[feature.mode][-1])

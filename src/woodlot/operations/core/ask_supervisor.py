@@ -26,6 +26,7 @@ def ask_supervisor(
     message: str = "",
     include: tuple[str, ...] = (),
     attach: tuple[str, ...] = (),
+    report: str = "",
 ) -> Done:
     """Ask the supervisor to run `verb`, and wait a limited time for its answer.
 
@@ -42,7 +43,15 @@ def ask_supervisor(
     if request is None or request.verb != verb:
         no_cache = bool(fleet.results_since)
         request = AgentRequest(
-            os.urandom(8).hex(), verb, message, feature.stage, include, fleet.caller.actor, no_cache, attach
+            os.urandom(8).hex(),
+            verb,
+            message,
+            feature.stage,
+            include,
+            fleet.caller.actor,
+            no_cache,
+            attach,
+            report,
         )
         file.write(request)
     if not fleet.caller.sandboxed:

@@ -144,26 +144,42 @@ class Fleet:
         return self.registry.read().current(feature)
 
     def update(
-        self, feature: Feature, change: Callable[[Feature], Feature], *, did: str = "", anyway: bool = False
+        self,
+        feature: Feature,
+        change: Callable[[Feature], Feature],
+        *,
+        did: str = "",
+        anyway: bool = False,
+        why: str = "",
     ) -> Feature:
         """Apply `change` to the feature's current record in one transaction, and return the new record.
 
-        `did` is a command to add to the feature's history in the same write.
+        `did` is a command to add to the feature's history in the same write, and `why` is its reason.
         """
         with self.registry.transaction() as registry:
             feature = registry.put(change(registry.current(feature)))
             if did:
-                self.note(registry, feature, did, anyway=anyway)
+                self.note(registry, feature, did, anyway=anyway, why=why)
         return feature
 
     def record(self, feature: Feature, did: str, *, anyway: bool = False) -> None:
         """Add the command `did` to the feature's history, without changing its record."""
         self.update(feature, lambda same: same, did=did, anyway=anyway)
 
-    def note(self, registry: Transaction, feature: Feature, did: str, *, anyway: bool = False) -> None:
+    def note(
+        self,
+        registry: Transaction,
+        feature: Feature,
+        did: str,
+        *,
+        anyway: bool = False,
+        why: str = "",
+        commit: str = "",
+    ) -> None:
         """Add the command `did` to the feature's history, within an open transaction."""
         actor = self._acting_for or self.caller.actor
-        registry.note(feature, history_entry(did, actor, feature, clock.now(), anyway=anyway))
+        entry = history_entry(did, actor, feature, clock.now(), anyway=anyway, why=why, commit=commit)
+        registry.note(feature, entry)
 
     @contextmanager
     def acting_for(self, actor: Actor) -> Iterator[None]:

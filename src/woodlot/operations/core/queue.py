@@ -13,6 +13,8 @@ from woodlot.model.spawning.queue import (
     Plan,
     QueuedTask,
     Situation,
+    awaited_ids,
+    has_free_slot,
     host_with_most_slots,
     plan,
     working_on_hosts,
@@ -25,11 +27,24 @@ from woodlot.system.repository import Repository
 
 def current_plan(fleet: Fleet, also: list[QueuedTask] | None = None) -> Plan:
     """Return which queued work may start now, and why the rest waits. `also` adds tasks not yet queued."""
+    return plan(_situation(fleet, also or []))
+
+
+def may_work_now(fleet: Fleet, feature: Feature) -> bool:
+    """Whether max_agents has a free slot for a feature's agent, which has given its own up."""
+    return has_free_slot(_situation(fleet, [], feature), feature)
+
+
+def _situation(fleet: Fleet, not_queued: list[QueuedTask], asking: Feature | None = None) -> Situation:
+    """Gather what the queue's decisions need. `asking` is a feature that is about to want a slot."""
     # In this order: an item leaves the queue only after its feature has been recorded.
-    items = [*fleet.backlog.read().items, *(also or ())]
+    items = [*fleet.backlog.read().items, *not_queued]
     features = known_features(fleet, items)
-    waiting = [*items, *(feature for feature in features.values() if feature.awaits_slot)]
-    repositories = {(work.repo, work.git_dir) for work in waiting}
+    waiting = [feature for feature in features.values() if feature.awaits_slot]
+    if asking:
+        waiting.append(asking)
+    repositories = {(item.repo, item.git_dir) for item in items}
+    repositories |= {(feature.repo, feature.git_dir) for feature in waiting}
     caps = {}
     for root, git_dir in repositories:
         caps[git_dir] = agent_limits(fleet, Repository(Path(root), Path(git_dir), fleet.env))
@@ -38,7 +53,7 @@ def current_plan(fleet: Fleet, also: list[QueuedTask] | None = None) -> Plan:
     hosts = host_capacities(fleet) if any(item.host for item in items) else {}
     booted_at = clock.booted_at() if crashed else ""
     unreadable = fleet.registry.read().unreadable_ids()
-    return plan(Situation(items, features, caps, time.time(), booted_at, hosts, unreadable))
+    return Situation(items, features, caps, time.time(), booted_at, hosts, unreadable)
 
 
 def host_capacities(fleet: Fleet) -> dict[str, Capacity]:
@@ -55,10 +70,7 @@ def host_capacities(fleet: Fleet) -> dict[str, Capacity]:
 def known_features(fleet: Fleet, items: list[QueuedTask]) -> dict[str, Feature]:
     """Return, by id, the registry's features and any archived ones that the queued items depend on."""
     features = {feature.id: feature for feature in fleet.registry.read().features.values()}
-    dependencies = {
-        dependency.id for item in items for dependency in (*item.after, item.parent) if dependency
-    }
-    missing = dependencies - features.keys() - {item.id for item in items}
+    missing = awaited_ids(items) - features.keys() - {item.id for item in items}
     return fleet.registry.archived(missing) | features
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import woodlot
 from woodlot.model.features.record import Feature, Status
 from woodlot.model.guard.permissions import JOB
+from woodlot.model.landing.conflict_rules import is_for_agent_to_resolve
 from woodlot.model.shared_names import CONFINED
 from woodlot.model.supervisor.installs import Install
 from woodlot.model.supervisor.jobs import Job
@@ -13,6 +14,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.store.launchers import job_command
 from woodlot.system import environment, files, locks, processes, programs
+from woodlot.system.ref_files import branch_stamp
 
 
 def wake_supervisor(fleet: Fleet) -> None:
@@ -51,11 +53,13 @@ def wake_if_work_waits(fleet: Fleet) -> None:
 
 
 def _is_waiting(feature: Feature, open_ids: set[str]) -> bool:
-    """Whether an open feature waits for its parent, for a slot, or for the queue to keep its agent going."""
+    """Whether an open feature waits for its parent, for a slot, to be tried against its target, or to be resumed."""
     if not feature.open:
         return False
     if feature.parent in open_ids or feature.awaits_slot:
         return True
+    if is_for_agent_to_resolve(feature):
+        return feature.conflicts_sought_at != branch_stamp(feature.git_dir, feature.target)
     return bool(feature.from_queue) and _was_at_work(feature)
 
 

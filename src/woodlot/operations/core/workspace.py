@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from woodlot.model.checks.toolchains import Commands
-from woodlot.model.errors import BadInput, CheckError, NotFound, WoodlotError, WrongState
+from woodlot.model.errors import BadInput, CheckError, NotFound, OffBranch, WoodlotError, WrongState
 from woodlot.model.features.display_state import landing_verb
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Checks, Feature
@@ -63,9 +63,11 @@ class Workspace:
             self._warned.add(text)
             self.fleet.warn(text)
 
-    def update(self, change: Callable[[Feature], Feature], *, did: str = "", anyway: bool = False) -> Feature:
+    def update(
+        self, change: Callable[[Feature], Feature], *, did: str = "", anyway: bool = False, why: str = ""
+    ) -> Feature:
         """Apply `change` to the feature's current record, keep the result in `self.feature`, and return it."""
-        self.feature = self.fleet.update(self.feature, change, did=did, anyway=anyway)
+        self.feature = self.fleet.update(self.feature, change, did=did, anyway=anyway, why=why)
         return self.feature
 
     def reload(self) -> Feature:
@@ -277,7 +279,7 @@ class Workspace:
     def require_own_branch(self) -> None:
         branch = self.feature.branch
         if self.git.current_branch() != branch:
-            raise WrongState(
+            raise OffBranch(
                 f"the worktree of {self.feature.name} is not on its branch {branch}",
                 hint=command_to_return_to_branch(self.git, branch),
             )

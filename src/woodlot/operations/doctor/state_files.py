@@ -16,6 +16,7 @@ import msgspec
 
 from woodlot.model import shared_names
 from woodlot.model.errors import WoodlotError
+from woodlot.model.features.news import Seen
 from woodlot.model.features.record import FailedRun, Feature
 from woodlot.model.transitions import runs
 from woodlot.operations.core.fleet import Fleet
@@ -356,6 +357,7 @@ _INDEPENDENT_KINDS = [
         "set this copy of the repository's settings aside; it is made again from the original",
     ),
     _FileKind(["web-tokens.json"], _json_check(dict[str, float]), "set it aside; pair your browsers again"),
+    _FileKind(["seen.json"], _json_check(Seen)),
     _FileKind(["hosts/*.json"], _json_check(HostStatus)),
     _FileKind(["versions/*.json"], _json_check(list[Any])),
     _FileKind([shared_names.GUARD_INDEX, "features/*/*.json", "repos/*/*.json"], _json_check(dict[str, Any])),

@@ -66,14 +66,14 @@ def _has_no_check(workspace: Workspace, tree: str) -> bool:
 def request_evidence_for_review(workspace: Workspace) -> None:
     """Have the feature's request measured. On a host, that is left to the controller."""
     feature = workspace.feature
-    if feature.review and feature.open and not feature.controller:
+    if feature.review and feature.open and not (feature.controller or feature.report):
         request_evidence(workspace, feature.review.base, feature.review.tree)
 
 
 def evidence_so_far(workspace: Workspace, base: str, tree: str) -> Evidence:
     """Return what is known about a change, without waiting."""
     feature = workspace.feature
-    if not workspace.config.evidence:
+    if not workspace.config.evidence or feature.report:
         return turned_off(base, tree)
 
     saved = _saved_evidence(workspace, base, tree)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from woodlot.model.errors import BadInput, Conflict
 from woodlot.model.features import names
-from woodlot.model.features.record import Agent, Feature
+from woodlot.model.features.record import Agent, Feature, Revert
 from woodlot.model.sessions.pipeline import STAGES, Mode, Stage
 from woodlot.model.settings.config import Config
 from woodlot.model.text import printable, require_utf8, shortened
@@ -38,6 +38,9 @@ class Order(NamedTuple):
     host: str = ""  # a host's name, or `auto`
     controller: str = ""  # on a host, the name of the controller
     queued_as: str = ""  # the id that it had in the queue
+    awaited: tuple[str, ...] = ()  # the ids of the features that it waited for there
+    reverts: Revert | None = None  # what it is to undo
+    land: str = ""  # merge or pr, if not as the settings say
     start: Base | None = None  # what `base` resolves to, if the caller has resolved it already
 
 
@@ -82,7 +85,9 @@ def draft_feature(
         parent=base.parent,
         parent_state=base.parent_state,
         from_queue=bool(order.queued_as),
+        came_after=order.awaited,
         attempt_of=order.attempt_of,
+        reverts=order.reverts,
         issue=order.issue,
         controller=order.controller,
         mode=order.mode,
@@ -92,7 +97,7 @@ def draft_feature(
         creator=processes.myself(),
         status_file=str(Path(config.status_file_path)),
         commits=config.commits,
-        land=config.land,
+        land=order.land or config.land,
         started_at=now,
         updated_at=now,
     )

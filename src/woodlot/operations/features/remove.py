@@ -55,6 +55,11 @@ def clean_after(fleet: Fleet, merged: Done) -> Done:
     return Done(cleaned.feature, f"{merged.summary}, and removed its worktree", warnings=merged.warnings)
 
 
+def clean_without_asking(fleet: Fleet, feature: Feature) -> None:
+    """Remove a merged feature that woodlot made for its own use."""
+    _clean(fleet, feature, anyway=True)
+
+
 def _awaiting_host_result(feature: Feature) -> Done:
     """Return the result of a removal that the feature's host has not confirmed yet."""
     hint = f"if it is gone for good, `woodlot host remove {feature.host}`"

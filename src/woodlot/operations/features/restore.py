@@ -81,7 +81,7 @@ def _bring_back(fleet: Fleet, name: str, new_name: str, *, only_if_gone: bool) -
             f"the trash has no feature called {name}",
             hint=f"it keeps a worktree for {KEPT_DAYS} days; `woodlot gc` lists what it has",
         )
-    return _restore_from_trash(fleet, receipts[-1], new_name)
+    return restore_from_trash(fleet, receipts[-1], new_name)
 
 
 def _find_live_and_trashed(fleet: Fleet, name: str) -> tuple[Feature | None, list[Receipt]]:
@@ -131,7 +131,7 @@ def _restore_live(fleet: Fleet, feature: Feature, receipts: list[Receipt], *, on
         raise WrongState(f"{feature.name} is there already", hint=hint)
 
 
-def _restore_from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Feature:
+def restore_from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Feature:
     """Bring a removed feature's worktree, branch and record back, under `new_name` if that is given."""
     old = receipt.feature
     trash = Trash(fleet.home)

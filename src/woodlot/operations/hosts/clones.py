@@ -29,6 +29,8 @@ _NEVER_SENT = (
     "forge_url",
     "worktree_dir",
     "spares",
+    "agent",
+    "unattended",
     "max_agents",
     "max_parallel_checks",
 )

@@ -134,6 +134,7 @@ def ready(
     anyway: bool = False,
     include: tuple[str, ...] = (),
     attach: tuple[str, ...] = (),
+    report: str | None = None,
     no_cache: bool = False,
 ) -> Done:
     """Have the host check the worktree and submit it for review."""
@@ -145,6 +146,7 @@ def ready(
         anyway=anyway,
         include=include,
         attach=attach,
+        report=report or "",
         no_cache=no_cache,
     )
     return Done(result.feature, result.summary, command("review", feature.name))

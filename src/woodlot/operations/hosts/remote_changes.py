@@ -115,6 +115,8 @@ def _verify(workspace: Workspace, change: RemoteChange) -> None:
         is_same_change = review.base == change.base and review.tree == change.tree
         if not is_same_change or len(review.parents) not in (1, 2):
             raise _refusal(workspace, "its request is for another change")
+        if review.report and review.tree != git.tree_of(review.base):
+            raise _refusal(workspace, "its report comes with a change")
 
     # A diff hides whatever its base has, so the base must be a commit that this machine already had.
     pushed_bases = git.text("for-each-ref", "--format=%(objectname)", feature.ref("given/")).split()
@@ -161,9 +163,11 @@ def _record_request(workspace: Workspace, change: RemoteChange, host_review: Rev
         if not awaits_request or fleet.is_locked_by_another(feature):
             return feature
         feature = hosted.record_fetched_request(feature, review, change_id)
-        feature = reviews.begin_review_round(feature, time.time(), workspace.config.reviewer)
+        feature = reviews.begin_review_round(
+            feature, time.time(), "" if review.report else workspace.config.reviewer
+        )
         is_measured = feature.measurement and feature.measurement.is_of(review.base, review.tree)
-        if workspace.config.evidence and not is_measured:
+        if workspace.config.evidence and not (is_measured or review.report):
             feature = measurements.request(feature, Measurement(review.base, review.tree))
         if wants_check_ahead:
             feature = phases.request_background_check(feature, BackgroundCheck.AHEAD)
@@ -209,6 +213,7 @@ def _local_review(workspace: Workspace, host_review: Review) -> Review:
         checked_in=checked_in,
         output=printable(host_review.output),
         objection=printable(host_review.objection),
+        report=printable(host_review.report),
         flaky=_local_failed_run(host_review.flaky, feature) if host_review.flaky else None,
     )
 

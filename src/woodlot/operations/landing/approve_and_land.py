@@ -20,6 +20,8 @@ def approve_and_land(
 ) -> Done:
     """Approve the request with that id, then merge the feature or open its pull request."""
     approved = approve(fleet, feature, request=request, message=message)
+    if approved.feature.report:
+        return approved  # there is nothing to land
     fleet.report.step(approved.summary)
     if by_pull_request:
         return open_pull_request(fleet, approved.feature)

@@ -3,9 +3,11 @@
 import os
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 from woodlot.model.features.display_state import landing_verb
 from woodlot.model.features.record import Feature, Record
+from woodlot.model.landing.conflict_rules import union_advice
 from woodlot.model.landing.merge_order import merge_order
 from woodlot.model.results import Result
 from woodlot.model.review.patch import with_folders
@@ -31,13 +33,15 @@ class Conflicts(Result, frozen=True):
 
     order: list[str]  # the features' keys, in the suggested order of landing
     features: list[Forecast]  # the forecast for each, in the same order
+    advice: list[str]  # how to end conflicts that several of them have in one file
 
 
 @query
 def conflicts(fleet: Fleet, repository: Repository | None = None) -> Conflicts:
     """Forecast the conflicts of the open features of one repository, or of all."""
     forecasts = forecast(fleet, _open_features(fleet, repository))
-    return Conflicts([entry.name for entry in forecasts], forecasts)
+    advice = union_advice(chain(entry.with_base, *entry.with_features.values()) for entry in forecasts)
+    return Conflicts([entry.name for entry in forecasts], forecasts, advice)
 
 
 @operation("merge")

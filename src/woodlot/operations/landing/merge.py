@@ -289,6 +289,8 @@ def _finish(entry: MergeEntry) -> Done | WoodlotError:
     feature = workspace.feature
     if entry.error:
         return entry.error
+    if feature.report:
+        return Done(feature, f"{feature.name} is done, and its report has nothing to land")
     if entry.was_merged_already:
         return Done(feature, f"{feature.name} is in {entry.target} already")
 

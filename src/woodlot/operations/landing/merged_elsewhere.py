@@ -4,7 +4,7 @@ from woodlot.model.features.lifecycle import Phase, Purpose
 from woodlot.model.features.record import Feature
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.worktree.landed import merged_tree
+from woodlot.operations.worktree.landed import commit_that_brought, merged_tree
 from woodlot.system import clock
 
 
@@ -24,6 +24,10 @@ def notice_merge(fleet: Fleet, feature: Feature) -> Feature:
         tree = merged_tree(Workspace(fleet, feature))
         if not tree:
             return feature
+        base = feature.review.base if feature.review else feature.base_commit
+        commit = commit_that_brought(Workspace(fleet, feature), base, tree)
         return record_merged(
-            fleet, feature, lambda current: landings.merge_elsewhere(current, tree, clock.now())
+            fleet,
+            feature,
+            lambda current: landings.merge_elsewhere(current, tree, clock.now(), commit=commit),
         )

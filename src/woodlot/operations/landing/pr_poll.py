@@ -17,7 +17,7 @@ from woodlot.model.landing import pull_requests
 from woodlot.model.landing.ci import Check, failed_step_tail
 from woodlot.model.landing.pull_requests import PullRequestStatus, pr_of
 from woodlot.model.sessions import prompts
-from woodlot.model.text import plain, printable
+from woodlot.model.text import listed, plain, printable
 from woodlot.model.transitions import landings
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
@@ -27,6 +27,7 @@ from woodlot.operations.landing.stacks import retarget_pull_request
 from woodlot.operations.repository.fetch import fetch
 from woodlot.operations.review.from_forge import import_pull_request_comments
 from woodlot.operations.review.revise import send_back
+from woodlot.operations.worktree.landed import commit_that_brought
 from woodlot.store.polling import Schedule
 from woodlot.system import clock, remotes
 
@@ -164,11 +165,12 @@ def _send_back_ci_failures(workspace: Workspace, forge: Forge, status: PullReque
     if not failures:
         return
     logs = _logs_by_name(forge, failures[:_MOST_LOGS_PER_MESSAGE])
-    message = prompts.ci_failure(status.head, [check.name for check in failures], logs)
+    message = prompts.ci_failure(workspace.feature, status.head, [check.name for check in failures], logs)
     send_back(
         workspace,
         message,
         along_with=lambda feature: pull_requests.record_reported_failures(feature, failures),
+        why=f"CI failed: {listed(check.name for check in failures)}",
     )
 
 
@@ -204,7 +206,13 @@ def _record_merged_on_forge(workspace: Workspace, head: str) -> Feature:
         remote = remotes.base_remote(workspace.repository.git)
         fetch(workspace.fleet, workspace.repository, remote, feature.target)
 
+    commit = ""
+    with suppress(WoodlotError):
+        commit = commit_that_brought(workspace, feature.base_commit, pr.pushed_tree)
+
     def mark_merged(current: Feature) -> Feature:
-        return landings.merge_elsewhere(current, pr.pushed_tree, clock.now(), tuple(notes))
+        return landings.merge_elsewhere(
+            current, pr.pushed_tree, clock.now(), commit=commit, flags=tuple(notes)
+        )
 
     return record_merged(workspace.fleet, feature, mark_merged)

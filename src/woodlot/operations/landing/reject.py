@@ -9,6 +9,15 @@ from woodlot.operations.review.revise import send_back
 from woodlot.operations.review.submitted import review_of
 
 
+class Rejected(ForwardedError):
+    """A feature did not land, and has gone back to its agent."""
+
+    def __init__(self, name: str, cause: CheckError, hint: str) -> None:
+        message = f"{name} did not land, and is open for edits again: {cause.message}"
+        super().__init__(cause.kind, message, output=cause.output, hint=hint)
+        self.cause = cause
+
+
 def reject(
     workspace: Workspace, failure: CheckError, target: str, tip: str, *, is_local_target: bool = True
 ) -> WoodlotError:
@@ -22,11 +31,12 @@ def reject(
     branch_to_update_from = target if is_behind and is_local_target else ""
 
     with workspace.fleet.acting_as_woodlot():
-        message = prompts.sent_back(f"{failure.report()}\n\n{advice}".strip())
+        message = prompts.sent_back(workspace.feature, f"{failure.report()}\n\n{advice}".strip())
         send_back(
             workspace,
             message,
             lambda feature: landings.set_conflicting_branch(feature, branch_to_update_from),
+            why=failure.message,
         )
 
     if workspace.feature.agent:
@@ -35,9 +45,4 @@ def reject(
         hint = command("update", name)
     else:
         hint = f"fix that, then run `{command('ready', name)}`"
-    return ForwardedError(
-        failure.kind,
-        f"{name} did not land, and is open for edits again: {failure.message}",
-        output=failure.output,
-        hint=hint,
-    )
+    return Rejected(name, failure, hint)

@@ -8,6 +8,7 @@ from woodlot.model.errors import Conflict, MergeConflict, NotFound, WoodlotError
 from woodlot.model.features.lifecycle import Phase, Purpose
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature, Need, Update
+from woodlot.model.landing.conflict_rules import conflict_reason
 from woodlot.model.results import Done
 from woodlot.model.sessions import prompts
 from woodlot.model.text import from_storable, listed, printable, storable
@@ -33,6 +34,7 @@ from woodlot.operations.worktree.landed import base_with_lost_work
 from woodlot.operations.worktree.submodules import follow_pointers
 from woodlot.system import files
 from woodlot.system.checkout import Checkout
+from woodlot.system.conflict_markers import with_named_sides
 from woodlot.system.git import Git, null_terminated, unmerged_paths
 from woodlot.system.merge_drivers import wrongly_merged_paths
 from woodlot.system.programs import Killed
@@ -81,9 +83,9 @@ def bring_base_in(workspace: Workspace, *, tell_agent: bool) -> str:
     workspace.update(lambda current: landings.begin_update(current, plan))
     _apply(workspace, plan)
 
-    source = _source_name(feature, plan)
+    source = _source_name(feature, is_others_push=plan.theirs)
     conflicts = tuple(printable(path) for path in unmerged_paths(map(from_storable, plan.unmerged)))
-    instructions = prompts.conflicts(source, conflicts) if conflicts else ""
+    instructions = prompts.conflicts(feature, source, conflicts) if conflicts else ""
     with_message = queue_message(workspace.files, instructions if tell_agent and feature.holder else "")
     calls_agent_back = bool(conflicts) and tell_agent
     must_wait = feature.awaits_slot or (calls_agent_back and must_wait_for_slot(workspace))
@@ -93,7 +95,7 @@ def bring_base_in(workspace: Workspace, *, tell_agent: bool) -> str:
         current = runs.set_awaiting_slot(current, must_wait)
         return with_message(current)
 
-    workspace.update(updated, did="update")
+    workspace.update(updated, did="update", why=conflict_reason(source, conflicts) if conflicts else "")
     save_checkpoint(workspace, "after an update")
 
     if not conflicts:
@@ -115,9 +117,9 @@ def bring_base_in(workspace: Workspace, *, tell_agent: bool) -> str:
     )
 
 
-def _source_name(feature: Feature, plan: Update) -> str:
+def _source_name(feature: Feature, *, is_others_push: bool) -> str:
     """Return the name of the branch whose commits an update brings in."""
-    if plan.theirs:
+    if is_others_push:
         return f"{feature.remote}/{feature.branch}"
     return feature.conflicting_branch or feature.base_branch
 
@@ -190,6 +192,8 @@ def _plan(workspace: Workspace) -> Update | None:
         return None
 
     merged = git.merge_trees(snapshot.tree, new_base, base=old_base)
+    theirs = _source_name(feature, is_others_push=bool(others_tip))
+    merged = with_named_sides(git, merged, old_base, ours="your change", theirs=theirs)
     overwritten = checkout.in_the_way(snapshot.tree, merged.tree)
     precious = [path for path in overwritten if not _is_replaceable(workspace, path)]
     if precious:

@@ -17,7 +17,7 @@ from woodlot.operations.core.fleet import Fleet, repository_gone
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.queries.merge_obstacles import ObstacleFinder
 from woodlot.operations.review.location.interface import location_of
-from woodlot.operations.worktree.landed import unlanded, was_dropped
+from woodlot.operations.worktree.landed import unlanded, was_dropped, was_reverted
 from woodlot.system.git_damage import find_damage
 from woodlot.system.index_copy import with_refreshed_index
 from woodlot.system.repository import Repository
@@ -32,6 +32,7 @@ class GitState(NamedTuple):
     behind: int | None = None
     drifted: bool = False  # the feature has changed since its approval
     unlanded: str = ""  # why the target lacks some of a merged feature
+    reverted: bool = False  # it was merged, and a later commit has taken its change out
     damage: str = ""  # what is wrong with its repository or its git files
     obstacle: Obstacle | None = None  # what stops its next step
 
@@ -58,6 +59,8 @@ class _GitStateReader:
         if feature.host:  # its host reports everything else
             return GitState(obstacle=self._merge_obstacle(feature) if feature.approval else None)
         workspace = Workspace(self._fleet, feature)
+        if feature.finished:
+            return GitState(reverted=self._was_reverted(workspace))
         try:
             return self._read_worktree(workspace)
         except (WoodlotError, OSError):  # a worktree or a repository that has gone must not hide the others
@@ -95,8 +98,15 @@ class _GitStateReader:
             target_has_head = is_as_approved and not ahead and head != feature.base_commit
             in_target = feature.landing is None or feature.landing.after == target_tip or target_has_head
             reason = _describe_unlanded(workspace, changed=not is_as_approved, target_moved=not in_target)
-            return state._replace(unlanded=reason)
+            return state._replace(unlanded=reason, reverted=self._was_reverted(workspace))
         return state
+
+    def _was_reverted(self, workspace: Workspace) -> bool:
+        feature = workspace.feature
+        with suppress(WoodlotError, OSError):  # as below
+            if feature.merged_at and feature.landed_commit != workspace.repository.git.tip(feature.target):
+                return was_reverted(workspace)
+        return False
 
     def _merge_obstacle(self, feature: Feature) -> Obstacle | None:
         """Return why `merge` would refuse the feature, or None if it would not or if git cannot tell."""

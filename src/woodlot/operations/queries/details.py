@@ -113,6 +113,8 @@ def with_details(fleet: Fleet, feature: Feature, view: FeatureView) -> FeatureDe
     is_attempt = feature.attempt_of and feature.phase and not feature.finished
     return FeatureDetail(
         **asdict(view),
+        report=feature.report or None,
+        landed_commit=feature.landed_commit or None,
         tokens=token_use(fleet, feature),
         attempt=_attempt_summary(fleet, feature) if is_attempt else None,
         dev_url=dev_url(fleet, feature),

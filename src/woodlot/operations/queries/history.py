@@ -10,7 +10,7 @@ import msgspec
 
 from woodlot.model.errors import BadInput, NotFound
 from woodlot.model.features.events import Event
-from woodlot.model.features.history import HistoryEntry
+from woodlot.model.features.history import WAITED, HistoryEntry
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find, in_one_repository, key_of
 from woodlot.operations.core.operation import query
@@ -19,12 +19,13 @@ from woodlot.operations.core.operation import query
 @query
 def history(fleet: Fleet, name: str | None) -> list[HistoryEntry]:
     """Return a feature's history, oldest entry first. If several features have had the name, the newest is meant."""
-    feature_id = find(fleet, None).id if name is None else _newest_id_for(fleet, name)
+    feature_id = find(fleet, None).id if name is None else newest_id_for(fleet, name)
     lines = fleet.registry.history.newest_first(fleet.registry.read().last_history, feature_id, "id")
     entries = []
     for line in reversed(list(lines)):
         with suppress(msgspec.ValidationError):  # a damaged line spoils only itself
             entries.append(msgspec.convert(line, HistoryEntry))
+    entries = [entry for entry in entries if entry.action != WAITED]  # nobody did those
 
     for feature in fleet.registry.read().features.values():
         if feature.host and feature.id == feature_id:
@@ -35,7 +36,7 @@ def history(fleet: Fleet, name: str | None) -> list[HistoryEntry]:
     return entries
 
 
-def _newest_id_for(fleet: Fleet, name: str) -> str:
+def newest_id_for(fleet: Fleet, name: str) -> str:
     """Return the id of the newest feature called `name`, even if only the history still knows of it."""
     contents = fleet.registry.read()
     known = {feature.id: (feature.bare_name, feature.repo) for feature in contents.features.values()}

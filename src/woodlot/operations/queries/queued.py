@@ -54,12 +54,19 @@ def _view(item: QueuedTask, address: str, hold: Hold) -> FeatureView:
     }
     if item.abandoned_at:
         return FeatureView(
-            name=address, address=address, state=State.ABANDONED.value, verbs=("restore",), stored=stored
+            name=address,
+            address=address,
+            state=State.ABANDONED.value,
+            label=State.ABANDONED.value,
+            verbs=("restore",),
+            stored=stored,
         )
+    state = State.BLOCKED if hold.needs_person else State.QUEUED
     return FeatureView(
         name=address,
         address=address,
-        state=(State.BLOCKED if hold.needs_person else State.QUEUED).value,
+        state=state.value,
+        label=state.value,
         needs_person=hold.needs_person,
         reason=hold.reason,
         next=command("advance", address) if hold.needs_person else "",

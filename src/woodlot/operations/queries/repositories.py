@@ -5,7 +5,7 @@ from pathlib import Path
 
 from woodlot.model.errors import NotFound, WoodlotError
 from woodlot.model.sessions.known_clients import BUILT_IN
-from woodlot.model.settings.config import AgentConfig
+from woodlot.model.settings.config import Config
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import query
 from woodlot.store.settings import read_settings
@@ -40,10 +40,13 @@ def known_repository(fleet: Fleet, root: str) -> Repository:
 
 @query
 def agents_of(fleet: Fleet, root: str) -> list[str]:
-    """Return the names of the agents that are installed, or configured for the repository at `root`."""
-    configured: dict[str, AgentConfig] = {}
+    """Return the names of the agents that are installed, or configured for the repository at `root`.
+
+    The default one comes first.
+    """
+    config = Config()
     with suppress(WoodlotError):  # `spawn` says what is wrong with the settings
-        configured = read_settings(fleet.home, fleet.repository_at(Path(root))).config.agents
+        config = read_settings(fleet.home, fleet.repository_at(Path(root))).config
     installed = [name for name in BUILT_IN if programs.find(name, fleet.env)]
-    with_command = [name for name, agent in configured.items() if agent.command]
-    return list(dict.fromkeys([*installed, *with_command]))
+    with_command = [name for name, agent in config.agents.items() if agent.command]
+    return sorted(dict.fromkeys([*installed, *with_command]), key=lambda name: name != config.agent)

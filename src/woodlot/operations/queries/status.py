@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from woodlot.model.errors import NotFound
 from woodlot.model.features.display_state import (
@@ -18,6 +18,7 @@ from woodlot.model.features.display_state import (
     State,
     available_verbs,
     display_state,
+    state_label,
     with_obstacle,
     with_trouble,
 )
@@ -188,6 +189,12 @@ def _detail(fleet: Fleet, contents: Contents, key: str) -> FeatureDetail:
 
 
 def _view(fleet: Fleet, contents: Contents, key: str, git_state: GitState) -> FeatureView:
+    """Return the view of the record with this key."""
+    view = _unlabelled_view(fleet, contents, key, git_state)
+    return replace(view, label=state_label(view.state, view.feature))
+
+
+def _unlabelled_view(fleet: Fleet, contents: Contents, key: str, git_state: GitState) -> FeatureView:
     """Return the view of the record with this key, which may be damaged, another tool's, hosted or local."""
     stored = contents.records[key]
     feature = contents.features.get(key)
@@ -218,7 +225,7 @@ def _local_view(workspace: Workspace, key: str, stored: dict[str, Any], git_stat
     fleet = workspace.fleet
     feature = workspace.feature
     activity_state = current_activity(fleet, feature)
-    question = workspace.files.question(activity_state)
+    question = None if feature.held_reply else workspace.files.question(activity_state)
     hook_is_silent = _hook_is_silent(feature, activity_state)
 
     observed = _observe(workspace, git_state)._replace(question=question)
@@ -303,6 +310,7 @@ def _observe(workspace: Workspace, git_state: GitState) -> Observed:
         damage=git_state.damage,
         drifted=git_state.drifted and feature.approval is not None,
         unlanded=git_state.unlanded,
+        reverted=git_state.reverted,
         gone=not (fleet.caller.sandboxed or agent_running(feature)),
     )
 

@@ -2,7 +2,8 @@
 
 from contextlib import suppress
 
-from woodlot.model.errors import NotPermitted, WoodlotError
+from woodlot.model.errors import NotFound, NotPermitted, WoodlotError
+from woodlot.model.guard.covered import ANY_ARGUMENTS
 from woodlot.model.results import Result
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
@@ -28,6 +29,9 @@ class Accepted(Result, frozen=True):
     """What `trust` did."""
 
     accepted: dict[str, str]  # the commands that were new or changed, by their key in the config
+    allowed: tuple[
+        str, ...
+    ] = ()  # what the repository's agents may do without asking, from `answer --always`
 
 
 @query
@@ -74,4 +78,32 @@ def trust(fleet: Fleet, repository: Repository, commands: dict[str, str]) -> Acc
     with fleet.lock_repository(repository, "worktrees", "accepting commands"):
         state = read_state(fleet.home, repository.git_dir)
         write_state(fleet.home, repository.git_dir, state.accepting(commands))
-    return Accepted(commands)
+    return Accepted(commands, state.allowed)
+
+
+@query
+def allowed_rules(fleet: Fleet, repository: Repository) -> tuple[str, ...]:
+    """Return the rules that `answer --always` has added for the repository's agents."""
+    return read_state(fleet.home, repository.git_dir).allowed
+
+
+def add_rules(fleet: Fleet, repository: Repository, rules: tuple[str, ...]) -> None:
+    with fleet.lock_repository(repository, "worktrees", "adding a rule"):
+        state = read_state(fleet.home, repository.git_dir)
+        write_state(fleet.home, repository.git_dir, state.with_rules(state.allowed + rules))
+
+
+@operation("trust")
+def remove_rules(fleet: Fleet, repository: Repository, names: tuple[str, ...]) -> Accepted:
+    """Remove these rules, all or none. A command's rule may be named without its star."""
+    with fleet.lock_repository(repository, "worktrees", "removing a rule"):
+        state = read_state(fleet.home, repository.git_dir)
+        removed = set()
+        for name in names:
+            matches = {name, name + ANY_ARGUMENTS}.intersection(state.allowed)
+            if not matches:
+                raise NotFound(f"there is no rule `{name}`", hint="woodlot trust --list")
+            removed |= matches
+        state = state.with_rules(rule for rule in state.allowed if rule not in removed)
+        write_state(fleet.home, repository.git_dir, state)
+    return Accepted({}, state.allowed)

@@ -18,6 +18,7 @@ from woodlot.operations.review.commit_hooks import run_message_hook
 from woodlot.operations.review.conflicts import conflicts_with_target
 from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.ready import as_commit_message
+from woodlot.operations.review.report import accept_report
 from woodlot.operations.review.submitted import (
     commit_request,
     review_of,
@@ -48,6 +49,8 @@ def approve(fleet: Fleet, feature: Feature, *, request: str, message: str = "") 
         if review.objection:
             raise _fails_since_amended_error(feature, review)
         location.require_branch_as_reviewed()
+        if review.report:
+            return _approve_report(workspace)
 
         if message.strip():
             review = _replace_message(workspace, message)
@@ -67,6 +70,17 @@ def approve(fleet: Fleet, feature: Feature, *, request: str, message: str = "") 
                 f"{listed(changed)} changed meanwhile, so nothing lands until you run `{review_again}`"
             )
     return _result(workspace, is_outdated=bool(changed))
+
+
+def _approve_report(workspace: Workspace) -> Done:
+    """Finish a feature whose request is a report, and tell its host if it has one."""
+    result = accept_report(workspace)
+    if workspace.feature.pending_decision:
+        # Imported here to keep the hosts subsystem out of commands on local features.
+        from woodlot.operations.hosts.notices import tell_host_if_reachable
+
+        tell_host_if_reachable(workspace)
+    return result
 
 
 def _require_same_request(feature: Feature, request: str) -> None:

@@ -1,11 +1,15 @@
 """What a request would conflict with: its target, and the other requests for that target."""
 
+from itertools import chain
+
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.record import Feature, Record, Review
+from woodlot.model.landing.conflict_rules import union_advice
 from woodlot.model.review.patch import with_folders
 from woodlot.model.text import listed
 from woodlot.operations.core.lookup import unfinished_in
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.repository.fetch import followed_remote
 from woodlot.operations.repository.stacks import open_parent
 from woodlot.system.git import Git
 
@@ -24,12 +28,26 @@ class RequestConflicts(Record, frozen=True):
         for name, paths in self.with_features.items():
             if paths:
                 notes.append(f"Conflicts with {name}, which is in review too, in {listed(paths)}")
-        return notes
+        # This request is one more of the features that conflict in each of those files.
+        own_paths = chain(self.with_target, *self.with_features.values())
+        return notes + union_advice([own_paths, *self.with_features.values()])
 
 
 def conflicts_with_target(workspace: Workspace, review: Review) -> set[str]:
     """Return the paths where the request would conflict with its target."""
     return _conflicting_paths(workspace, review, _commit_to_land_on(workspace, review))
+
+
+def conflicts_with_latest(workspace: Workspace, review: Review) -> set[str]:
+    """Return the paths where the request conflicts with what `update` would bring in, as far as that is fetched."""
+    feature = workspace.feature
+    git = workspace.repository.git
+    remote = followed_remote(git, feature)
+    if not remote or open_parent(workspace.fleet, feature):
+        return conflicts_with_target(workspace, review)
+    return _conflicting_paths(
+        workspace, review, git.resolve(f"refs/remotes/{remote}/{feature.target}") or review.base
+    )
 
 
 def request_conflicts(workspace: Workspace, review: Review) -> RequestConflicts:

@@ -117,7 +117,10 @@ class Gate:
             left_out = [*snapshot.left_out, *snapshot.unreadable]
             if left_out:
                 message += f" but for files that are left out: {listed(left_out)}"
-            raise NothingChanged(message, hint="make the change there first")
+            raise NothingChanged(
+                message,
+                hint="make the change there first; if the task needs none, submit the findings with `--report TEXT`",
+            )
 
         with self._waivable():
             refusals.refuse_new_markers(workspace, base, snapshot.tree)

@@ -11,7 +11,7 @@ from woodlot.model.results import Done
 from woodlot.model.sessions import prompts
 from woodlot.model.sessions.pipeline import next_stage
 from woodlot.model.text import first_line, printable, shortened
-from woodlot.model.transitions import phases, reviews
+from woodlot.model.transitions import landings, phases, reviews
 from woodlot.model.transitions.phases import BackgroundCheck, refuse_closed, refuse_half_created
 from woodlot.operations.core.ask_supervisor import ask_supervisor
 from woodlot.operations.core.fleet import Fleet
@@ -23,11 +23,13 @@ from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.review.ahead import can_check_ahead
 from woodlot.operations.review.attachments import checked_attachments, save_attachments
 from woodlot.operations.review.gate import Gate
+from woodlot.operations.review.report import as_report, submit_report
 from woodlot.operations.sessions.stages import finish_stage
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.check_slots import stop_own_check_ahead
 from woodlot.operations.worktree.checkpoints import save_checkpoint
 from woodlot.system import clock
+from woodlot.system.ref_files import branch_stamp
 
 
 @operation("ready")
@@ -40,14 +42,17 @@ def ready(
     anyway: bool = False,
     include: tuple[str, ...] = (),
     attach: tuple[str, ...] = (),
+    report: str | None = None,
     no_cache: bool = False,
 ) -> Done:
     """Check the worktree and submit it for review or, before the last stage, finish the present stage.
 
     `include` names files that a script wrote, which would otherwise be left out. `attach` names files to show with
-    the request. Both are read from the caller's folder, if that is in the worktree.
+    the request. Both are read from the caller's folder, if that is in the worktree. `report` is submitted in place
+    of a change.
     """
     prompts.check_text(message, "the message")
+    report = "" if report is None else as_report(report)
     _require_submittable(feature)
     if no_cache:
         fleet.distrust_earlier_results()
@@ -57,7 +62,7 @@ def ready(
     include = tuple(os.path.relpath(folder / path, feature.worktree) for path in include)
     attach = checked_attachments(cwd or folder, folder, attach)
     if fleet.caller.is_agent:
-        return ask_supervisor(fleet, feature, "ready", message, include, attach)
+        return ask_supervisor(fleet, feature, "ready", message, include, attach, report)
 
     with fleet.working_on(feature, Purpose.CHECKING) as feature:
         workspace = Workspace(fleet, feature)
@@ -65,7 +70,7 @@ def ready(
             raise WrongState(
                 f"{feature.name} is paused after {feature.stage}", hint=command("advance", feature.name)
             )
-        review = finish_work(workspace, message, include, attach, anyway=anyway)
+        review = finish_work(workspace, message, include, attach, report, anyway=anyway)
 
     if review is None:
         return Done(workspace.feature, f"The {feature.stage} stage of {feature.name} is finished.")
@@ -81,6 +86,7 @@ def finish_work(
     message: str,
     include: tuple[str, ...],
     attach: tuple[str, ...],
+    report: str,
     *,
     anyway: bool = False,
 ) -> Review | None:
@@ -89,6 +95,9 @@ def finish_work(
     At the last stage this submits the change and returns its request. At an earlier one it finishes that stage.
     """
     feature = workspace.feature
+    if report:
+        save_attachments(workspace, attach)
+        return submit_report(workspace, report)
     if next_stage(feature.mode, feature.stage):
         finish_stage(workspace)
         return None
@@ -112,6 +121,7 @@ def submit(
     workspace.require_worktree()
     stop_own_check_ahead(workspace)  # it starts again when the feature's lock is free
     save_checkpoint(workspace, "ready", staged_too=True)
+    target_stamp = branch_stamp(feature.git_dir, feature.target)
     review = Gate(workspace, anyway=anyway, keep_in_review=keep_in_review).freeze(message)
 
     wants_check_ahead = can_check_ahead(workspace, review)
@@ -119,6 +129,10 @@ def submit(
 
     def submitted(current: Feature) -> Feature:
         current = reviews.submit(current, review, clock.now())
+        if (
+            review.onto == review.base and current.base_branch == current.target
+        ):  # so there can be no conflict
+            current = landings.record_conflicts_sought(current, review, target_stamp)
         if is_entering_review:
             current = reviews.begin_review_round(current, time.time(), workspace.config.reviewer)
         if wants_check_ahead:

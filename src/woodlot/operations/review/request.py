@@ -53,6 +53,7 @@ class ReviewRequest(Result, frozen=True):
     base_branch: str  # the branch that the feature was started from
     base_commit: str  # the commit that the change is measured from
     tree: str  # the git tree that was submitted
+    report: str  # the findings that were submitted in place of a change, if any
     message: str  # the commit message
     message_lands: bool  # false if the branch's commits hold the whole change, under other messages
     replaced_messages: list[str]  # the messages of earlier requests that no commit will carry
@@ -178,7 +179,7 @@ def _build_request(workspace: Workspace, review: Review, *, running: bool) -> Re
         since_last_review = diffs.file_changes(git, since_tree, review.tree)
 
     approved = feature.approval is not None and not running
-    unchanged = not approved and rounds.is_unchanged(feature, review, since_last_review)
+    unchanged = not (approved or review.report) and rounds.is_unchanged(feature, review, since_last_review)
     discussion = build_discussion(workspace, review.base, review.tree)
     will_merge = landing_verb(feature) == "merge"
 
@@ -187,6 +188,8 @@ def _build_request(workspace: Workspace, review: Review, *, running: bool) -> Re
     notes += parent_notes(workspace, review)
     notes += location_of(workspace).review_notes()
     notes += feature.notes
+    if feature.reverted:
+        notes.append(f"It landed before, and was reverted: {feature.reverted.reason}")
     if feature.outside_note:
         notes.append(feature.outside_note)
     notes += review.notes
@@ -205,6 +208,7 @@ def _build_request(workspace: Workspace, review: Review, *, running: bool) -> Re
         base_branch=feature.base_branch,
         base_commit=review.base,
         tree=review.tree,
+        report=review.report,
         message=review.message,
         message_lands=rounds.message_lands(workspace, review, commits),
         replaced_messages=rounds.replaced_messages(workspace, review, commits),

@@ -22,6 +22,7 @@ from woodlot.operations.review.comments import current_comments, unsent_comments
 from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.sessions.ask import refuse_while_asked
 from woodlot.operations.sessions.send import must_wait_for_slot, wake_agent
+from woodlot.operations.sessions.slots import back_to_work
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.landed import base_for_more_work
 from woodlot.store.agent_requests import AgentRequestFile
@@ -102,14 +103,15 @@ def _reopen_with_comments(workspace: Workspace, feedback: str, shown: str) -> No
     comments = current_comments(workspace, unsent_comments(workspace)) if workspace.feature.review else []
     text = as_feedback(feedback, comments)
     prompts.check_text(text, "the feedback, with its comments,")
-    message = prompts.feedback(text) if text else ""
-    reopen(workspace, message, [comment.id for comment in comments], shown)
+    message = prompts.feedback(workspace.feature, text, has_comments=bool(comments)) if text else ""
+    why = feedback.strip() or "; ".join(comment.text for comment in comments)
+    reopen(workspace, message, [comment.id for comment in comments], shown, why=why)
 
 
 def _revise_merged(workspace: Workspace, feedback: str) -> None:
     """Reopen a merged feature for more work, and pass on any feedback."""
     has_feedback = bool(feedback.strip())
-    message = prompts.feedback(feedback) if has_feedback else ""
+    message = prompts.feedback(workspace.feature, feedback) if has_feedback else ""
     reopen_after_merge(workspace, queue_message(workspace.files, message))
     location_of(workspace).announce_reopening(with_message=has_feedback)
 
@@ -137,20 +139,28 @@ def _repeat_stage(workspace: Workspace, feedback: str) -> None:
     if workspace.feature.blocked_by(Need.PAUSE):
         message = prompts.stage_feedback(feedback)
     else:
-        message = prompts.feedback(feedback)
+        message = prompts.feedback(workspace.feature, feedback)
     with_message = queue_message(workspace.files, message)
-    workspace.update(lambda feature: stages.repeat_stage(with_message(feature)), did="revise")
+    workspace.feature = back_to_work(
+        workspace.fleet,
+        workspace.feature,
+        lambda feature: stages.repeat_stage(with_message(feature)),
+        did="revise",
+    )
     wake_agent(workspace)
 
 
-def reopen(workspace: Workspace, message: str, comments: Sequence[int] = (), shown: str = "") -> None:
+def reopen(
+    workspace: Workspace, message: str, comments: Sequence[int] = (), shown: str = "", *, why: str = ""
+) -> None:
     """Take a feature out of review if its pre_implementing hook allows that, and send its agent any message.
 
     `comments` are the numbers of the comments that the message holds, and `shown` is the tree that the person read.
+    `why` is for the history.
     """
     feature = workspace.feature
     if feature.phase is Phase.IMPLEMENTING and message and feature.tracked:
-        send_back(workspace, message)  # its pull request is being fixed already
+        send_back(workspace, message, why=why)  # its pull request is being fixed already
         return
 
     refuse_closed(feature)
@@ -166,7 +176,7 @@ def reopen(workspace: Workspace, message: str, comments: Sequence[int] = (), sho
             current = reviews.record_answered(current, answered_tree)
         return reviews.comments_sent(current, comments)
 
-    send_back(workspace, message, answered)
+    send_back(workspace, message, answered, why=why)
 
 
 def _hint_outside_review(feature: Feature, message: str) -> str:
@@ -179,11 +189,16 @@ def _hint_outside_review(feature: Feature, message: str) -> str:
 
 
 def send_back(
-    workspace: Workspace, message: str, along_with: Callable[[Feature], Feature] = lambda feature: feature
+    workspace: Workspace,
+    message: str,
+    along_with: Callable[[Feature], Feature] = lambda feature: feature,
+    *,
+    why: str = "",
 ) -> None:
     """Return a feature to its agent with a message, which may be empty. Needs the feature's lock.
 
-    One that is being fixed already only gets the message. `along_with` is another change for the same write.
+    One that is being fixed already only gets the message. `along_with` is another change for the same write, and
+    `why` is for the history.
     """
     _discard_ready_request(workspace)
     with_message = queue_message(workspace.files, message)
@@ -197,7 +212,7 @@ def send_back(
             feature = runs.set_awaiting_slot(feature, must_wait)
         return along_with(with_message(feature))
 
-    workspace.update(sent_back, did="revise")
+    workspace.update(sent_back, did="revise", why=why)
     if is_in_review:
         scripts.run_post_hook(workspace, Phase.IMPLEMENTING)
     location_of(workspace).announce_reopening(with_message=bool(message))

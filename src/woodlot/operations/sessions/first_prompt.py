@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from woodlot.clients.client import Client, Launch
-from woodlot.model.features.lifecycle import PREPARING
 from woodlot.model.features.record import Agent, Feature
+from woodlot.model.guard import covered
 from woodlot.model.sessions import prompts
 from woodlot.model.settings.config import AgentConfig
 from woodlot.model.text import printable
@@ -13,6 +13,8 @@ from woodlot.model.transitions import runs
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sandbox.git_directory import agents_git_folders
 from woodlot.operations.sessions.deliver import mark_delivered
+from woodlot.store.json_file import JsonFile
+from woodlot.store.repository_state import read_state, state_file
 from woodlot.system import files
 from woodlot.system.environment import Environment
 
@@ -48,6 +50,7 @@ def open_conversation(workspace: Workspace, client: Client, env: Environment) ->
     if client.prompts_on_resume or not resume:
         prompt = _with_messages(workspace, client, prompt)
 
+    _tell_hook_what_is_allowed(workspace)
     launch = Launch(
         home=workspace.fleet.home,
         feature=workspace.feature,
@@ -58,24 +61,27 @@ def open_conversation(workspace: Workspace, client: Client, env: Environment) ->
         briefing=_briefing(workspace, client),
         prompt=prompt,
         resume=resume,
-        allowed_commands=[
-            "woodlot ready",
-            "woodlot evidence",
-            "woodlot revise",
-            "woodlot update",
-            "woodlot diff",
-            workspace.validation_command,
-        ],
+        allowed_commands=[*covered.OWN_COMMANDS, workspace.validation_command],
+        rules=list(read_state(workspace.fleet.home, workspace.repository.git_dir).allowed),
         git_folders=agents_git_folders(workspace),
     )
     return Opening(client.command(launch), client.variables(launch), bool(prompt))
 
 
+def _tell_hook_what_is_allowed(workspace: Workspace) -> None:
+    """Write the file from which `hook/allowing.py` learns the check, and where the person's rules are."""
+    allowed = {
+        "check": workspace.validation_command,
+        "confined": workspace.feature.confined,
+    }
+    if not workspace.feature.controller:  # the person could not list or remove a host's rules
+        allowed["rulesFile"] = str(state_file(workspace.fleet.home, workspace.repository.git_dir))
+    JsonFile(workspace.files.allowed, dict[str, object], is_cache=True).write(allowed)
+
+
 def _briefing(workspace: Workspace, client: Client) -> str:
     """Return the standing instructions that tell the agent how to work in this feature."""
     text = prompts.briefing(workspace.feature, workspace.validation_command)
-    if workspace.feature.phase in PREPARING:
-        text += prompts.STARTING_EARLY
     return text + _folder_instructions(workspace, client)
 
 

@@ -7,18 +7,21 @@ from woodlot.clients.catalog import client_of_kind
 from woodlot.clients.client import InputBox
 from woodlot.model.errors import BadInput, Conflict, NotFound, WoodlotError, WrongState
 from woodlot.model.features.names import command
-from woodlot.model.features.record import Feature, Need
+from woodlot.model.features.record import Feature, HeldReply, Need
 from woodlot.model.results import Done
 from woodlot.model.sessions import prompts
-from woodlot.model.sessions.question import ALLOW, DENY, Question, Reply
+from woodlot.model.sessions.question import ALLOW, ALWAYS, DENY, Question, Reply
 from woodlot.model.text import listed, shortened
-from woodlot.model.transitions import blocks
+from woodlot.model.transitions import blocks, runs
 from woodlot.operations.core.caller import agent_running, client_of
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
+from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.hosts.relayed import relayed
+from woodlot.operations.repository.trust import add_rules
 from woodlot.operations.sessions.agent_state import current_activity, pane_screen
 from woodlot.operations.sessions.attach import in_own_terminal
+from woodlot.operations.sessions.slots import back_to_work
 from woodlot.store.questions import QuestionFiles
 from woodlot.system import files
 
@@ -32,7 +35,7 @@ def question_of(fleet: Fleet, feature: Feature) -> Question:
     """Return the question of the dialog that the agent is at. Raise if there is none that woodlot can read."""
     state = current_activity(fleet, feature)
     question = fleet.files(feature).question(state)
-    if question:
+    if question and not feature.held_reply:
         return question
 
     at_start_up_dialog = state.heard_at is None and feature.blocked_by(Need.INPUT)
@@ -50,8 +53,8 @@ def question_of(fleet: Fleet, feature: Feature) -> Question:
 def answer(fleet: Fleet, feature: Feature, question_id: str, choices: Sequence[str], words: str = "") -> Done:
     """Answer the agent's open question through its hook.
 
-    `choices` are options, their numbers, `allow` or `deny`. `words` give the reason for a refusal, or an answer in
-    the person's own words.
+    `choices` are options, their numbers, `allow`, `always` or `deny`. `words` give the reason for a refusal, or an
+    answer in the person's own words.
     """
     prompts.check_text(words, "the message")
     state = current_activity(fleet, feature)
@@ -66,20 +69,40 @@ def answer(fleet: Fleet, feature: Feature, question_id: str, choices: Sequence[s
         )
 
     reply = _reply(feature, question, choices, words.strip())
-    if _closed_by_hand(fleet, feature, question, asked) or not asked.offer(reply):
+    if fleet.current(feature).held_reply or _closed_by_hand(fleet, feature, question, asked):
         raise _no_longer_open(fleet, feature, question_id)
 
-    _await_hook(asked)
-    if asked.withdraw():
-        raise _no_longer_open(fleet, feature, question_id)
-    if not reply.allow:
-        did = "Denied"
-    elif reply.text:
-        did = f"Answered {reply.text} to"
+    feature = back_to_work(fleet, feature, lambda current: current)
+    if feature.awaits_slot:
+        held = HeldReply(question_id, reply.allow, reply.text)
+        feature = fleet.update(feature, lambda current: runs.hold_reply(current, held), did="answer")
+        wake_supervisor(fleet)
+    elif _hook_takes(asked, reply):
+        feature = fleet.update(feature, lambda current: blocks.unblock(current, Need.INPUT), did="answer")
     else:
-        did = "Allowed"
-    feature = fleet.update(feature, lambda current: blocks.unblock(current, Need.INPUT), did="answer")
-    return Done(feature, f"{did} {feature.name}: {shortened(question.gist, 200)}")
+        raise _no_longer_open(fleet, feature, question_id)
+
+    summary = f"{_describe(reply)} {feature.name}: {shortened(question.gist, 200)}"
+    if question.kind == "permission" and list(choices) == [ALWAYS]:
+        add_rules(fleet, fleet.repository(feature), question.always)
+        summary += f". This repository's agents may now use {question.always_label} without asking"
+    if feature.awaits_slot:
+        summary += ". It goes on when max_agents leaves it a place"
+    return Done(feature, summary)
+
+
+def _describe(reply: Reply) -> str:
+    if not reply.allow:
+        return "Denied"
+    return f"Answered {reply.text} to" if reply.text else "Allowed"
+
+
+def _hook_takes(asked: QuestionFiles, reply: Reply) -> bool:
+    """Offer a reply to the waiting hook, and return whether it took it. One that it did not take is withdrawn."""
+    if not asked.offer(reply):
+        return False
+    _await_hook(asked)
+    return not asked.withdraw()
 
 
 def _await_hook(asked: QuestionFiles) -> None:
@@ -97,14 +120,25 @@ def _reply(feature: Feature, question: Question, choices: Sequence[str], words: 
     if list(choices) == [DENY] and (question.kind == "permission" or DENY not in question.options):
         return Reply(False, words)
     if question.kind == "permission":
-        if list(choices) != [ALLOW] or words:
-            how = command("answer", feature.name, "--allow | --deny [-m WHY]")
+        if list(choices) not in ([ALLOW], [ALWAYS]) or words:
+            how = command("answer", feature.name, "--allow | --always | --deny [-m WHY]")
             raise BadInput("it asks for a permission, and only a refusal can carry a message", hint=how)
+        if list(choices) == [ALWAYS] and not question.always:
+            raise _no_rule(feature)
         return Reply(True)
     chosen = dict.fromkeys(_option(feature, question, choice) for choice in choices)
     if not (chosen or words) or (len(chosen) > 1 and not question.multiple):
         raise _not_an_option(feature, question, "it takes one answer")
     return Reply(True, ", ".join(filter(None, [*chosen, words])))
+
+
+def _no_rule(feature: Feature) -> WoodlotError:
+    """Return the error for `--always` where there is no rule to add."""
+    if feature.controller:
+        cause = "rules apply only to agents on your own machine"
+    else:
+        cause = "no rule would allow this and little else, or your own settings ask for the question"
+    return BadInput(f"nothing was answered, as {cause}", hint=command("answer", feature.name, "--allow"))
 
 
 def _option(feature: Feature, question: Question, choice: str) -> str:

@@ -9,7 +9,6 @@ from woodlot.model.features.record import Feature
 from woodlot.model.results import Done
 from woodlot.model.sessions import prompts
 from woodlot.model.sessions.stalls import AT_DIALOG, AT_PROMPT
-from woodlot.model.transitions import runs
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
@@ -20,23 +19,20 @@ from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.sessions.attach import how_to_get_an_agent, how_to_watch, no_running_agent
 from woodlot.operations.sessions.deliver import mark_delivered
 from woodlot.operations.sessions.launch import relaunch
+from woodlot.operations.sessions.slots import back_to_work, give_slot
 from woodlot.store.feature_files import FeatureFiles
 
 
 def must_wait_for_slot(workspace: Workspace) -> bool:
     """Whether an agent that is called back from review must first get a slot under `max_agents`."""
     feature = workspace.feature
-    return bool(
-        workspace.config.max_agents
-        and feature.phase is Phase.REVIEW
-        and feature.holder
-        and feature.holder.spawned
-    )
+    is_spawned = feature.holder is not None and feature.holder.spawned
+    return bool(workspace.config.max_agents) and is_spawned and feature.phase is Phase.REVIEW
 
 
 def take_slot(workspace: Workspace) -> None:
     """End the feature's wait for a slot, and wake its agent. Needs the feature's lock."""
-    workspace.update(lambda current: runs.set_awaiting_slot(current, False))
+    workspace.feature = give_slot(workspace.fleet, workspace.feature)
     wake_agent(workspace)
 
 
@@ -95,7 +91,7 @@ def post(fleet: Fleet, feature: Feature, text: str) -> str:
     files = fleet.files(feature)
     message_id = waiting_message(files, feature, text)
     if not message_id:
-        message_id = fleet.update(feature, queue_message(files, text), did="send").outbox[-1]
+        message_id = back_to_work(fleet, feature, queue_message(files, text), did="send").outbox[-1]
     wake_supervisor(fleet)
     return message_id
 
@@ -105,6 +101,9 @@ def post(fleet: Fleet, feature: Feature, text: str) -> str:
 def send(fleet: Fleet, feature: Feature, text: str) -> Done:
     """Send a message to a running agent, and wait until the agent has it."""
     message_id = post(fleet, feature, text)
+    feature = fleet.current(feature)
+    if feature.awaits_slot:
+        return Done(feature, f"{feature.name} gets that when max_agents leaves it a place")
     await_delivery(fleet, feature, message_id)
     return Done(fleet.current(feature), f"Delivered to {feature.name}")
 

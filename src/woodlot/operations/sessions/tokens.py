@@ -25,4 +25,5 @@ def token_use(fleet: Fleet, feature: Feature) -> TokenUse | None:
             used += client.token_use(session, env)
     read = sum(tokens.input for tokens in used)
     written = sum(tokens.output for tokens in used)
-    return TokenUse(read, written, read + written) if used else None
+    cost = sum(tokens.cost or 0 for tokens in used)
+    return TokenUse(read, written, read + written, cost or None) if used else None

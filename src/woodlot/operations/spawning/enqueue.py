@@ -8,10 +8,10 @@ from woodlot.model.features.record import Feature
 from woodlot.model.results import Done
 from woodlot.model.sessions import prompts
 from woodlot.model.settings.config import Config
-from woodlot.model.spawning.queue import Dependency, Hold, Queued, QueuedTask
+from woodlot.model.spawning.queue import DEFAULT_LIMIT, Dependency, Hold, Queued, QueuedTask
 from woodlot.model.text import require_utf8
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.lookup import find_work, unfinished_in
+from woodlot.operations.core.lookup import attempts_at, find_work, unfinished_in
 from woodlot.operations.core.queue import current_plan
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.features.new_record import Order, TakenNames, branch_for, path_in_checkout
@@ -20,6 +20,7 @@ from woodlot.operations.repository.base_branch import resolve_base
 from woodlot.operations.repository.stacks import is_git_ref, stack_on_host_error
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.sessions.launch import spawned
+from woodlot.operations.sessions.trust_dialogs import warn_of_trust_dialog
 from woodlot.operations.spawning.start import start_due
 from woodlot.store.settings import read_settings
 from woodlot.system import clock
@@ -56,8 +57,19 @@ class TaskDrafter:
         return by_name[base]
 
     def dependency(self, name: str) -> Dependency:
-        """Return a dependency on the feature or queued task called `name`. Refuse one that was abandoned."""
+        """Return a dependency on the feature, queued task or group called `name`. Refuse one that was abandoned.
+
+        To wait for one attempt is to wait for its group, since the person may yet pick another.
+        """
+        group = attempts_at(self.fleet, name)
+        if group:
+            return _dependency_on_group(group)
         work = find_work(self.fleet, name)
+        if work.attempt_of:
+            group = attempts_at(self.fleet, f"{work.repo}:{work.attempt_of}")
+        if work.id in [attempt.id for attempt in group]:
+            return _dependency_on_group(group)
+
         if isinstance(work, Feature):
             is_abandoned = work.finished and not work.merged_at
         else:
@@ -106,6 +118,18 @@ class TaskDrafter:
         )
 
 
+def _dependency_on_group(group: list[Feature | QueuedTask]) -> Dependency:
+    first, *others = group
+    return Dependency(first.id, first.attempt_of, tuple(other.id for other in others))
+
+
+def with_default_limit(fleet: Fleet, items: list[QueuedTask], config: Config) -> list[QueuedTask]:
+    """Return the tasks of a list or a label under the default limit, and say so if that may hold some back."""
+    if len(items) > DEFAULT_LIMIT and not config.max_agents:
+        fleet.warn(f"at most {DEFAULT_LIMIT} agents will work at once; set max_agents for another number")
+    return [item.with_default_limit() for item in items]
+
+
 def draft_all(fleet: Fleet, orders: list[Order], repository: Repository, config: Config) -> list[QueuedTask]:
     """Check orders that share a base, and return them as tasks for the queue. Nothing is stored."""
     drafter = TaskDrafter(fleet, repository, config, orders[0].base)
@@ -126,6 +150,8 @@ def enqueue(
     settings = read_settings(fleet.home, repository)
     require_trust(fleet, repository, settings)
     install_hooks(fleet, repository, settings.config)
+    for agent in dict.fromkeys(item.agent for item in items if not item.host):
+        warn_of_trust_dialog(fleet, agent, repository, settings.config)
 
     with fleet.backlog.changing() as backlog:
         environment = fleet.backlog.save_environment(fleet.env)

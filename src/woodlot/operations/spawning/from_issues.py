@@ -15,7 +15,7 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.features.new_record import Order, TakenNames
 from woodlot.operations.repository.forge import accepted_forge
-from woodlot.operations.spawning.enqueue import draft_all, enqueue, spawn_results
+from woodlot.operations.spawning.enqueue import draft_all, enqueue, spawn_results, with_default_limit
 from woodlot.operations.spawning.spawn import check_spawn
 from woodlot.store.settings import read_settings
 from woodlot.system import locks
@@ -95,7 +95,7 @@ def spawn_labelled(
         orders = [_with_issue(like, issue, taken) for issue in new_issues if issue.url not in known_urls]
         if not orders:
             return []
-        items = draft_all(fleet, orders, repository, config)
+        items = with_default_limit(fleet, draft_all(fleet, orders, repository, config), config)
         if not dry_run:
             items = enqueue(fleet, repository, items, {})
             wake_supervisor(fleet)

@@ -1,5 +1,6 @@
 """`spawn --from`: a feature for each task of a list that has none yet."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,34 +10,40 @@ from woodlot.model.checks.digest import digest
 from woodlot.model.errors import NotFound, WoodlotError
 from woodlot.model.features import names
 from woodlot.model.results import Done
+from woodlot.model.sessions import prompts
 from woodlot.model.spawning.queue import Dependency, Queued, QueuedTask
-from woodlot.model.spawning.task_list import Task, read_tasks, refuse_cycle
+from woodlot.model.task_lists.reading import read_task_list, refuse_cycle
+from woodlot.model.task_lists.task import Task
 from woodlot.model.text import counted, first_line, listed
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import unfinished_in
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.features.new_record import Order
-from woodlot.operations.spawning.enqueue import TaskDrafter, enqueue, spawn_results
+from woodlot.operations.spawning.enqueue import TaskDrafter, enqueue, spawn_results, with_default_limit
 from woodlot.operations.spawning.spawn import check_spawn
 from woodlot.store.settings import read_settings
 from woodlot.system import locks
 from woodlot.system.repository import Repository
 
+_TAGS = re.compile(r"\[(P|US\d+)\]")  # spec-kit's marks, which say nothing in a name
+
 
 @operation("spawn")
 def spawn_list(
-    fleet: Fleet, markdown: str, source: Path, like: Order, repository: Repository, *, dry_run: bool = False
+    fleet: Fleet, text: str, source: Path, like: Order, repository: Repository, *, dry_run: bool = False
 ) -> list[Done | Queued]:
-    """Queue each task of a Markdown list that has no feature yet, for the supervisor to start.
+    """Queue each task of a list that has no feature yet, for the supervisor to start.
 
     `like` has the options that the tasks share.
     """
-    tasks = read_tasks(markdown, source.name)
+    tasks, notes = read_task_list(text, source.name)
     config = read_settings(fleet.home, repository, like.base or "HEAD").config
     with locks.lock(fleet.home.lock("naming"), "reading a list of tasks"):
         task_list = _TaskList(TaskDrafter(fleet, repository, config, like.base), tasks, source)
-        items = task_list.draft_new_tasks(like)
+        items = with_default_limit(fleet, task_list.draft_new_tasks(like), config)
+        for note in notes:
+            fleet.warn(f"{source.name}: {note}")
         known = [
             task_list.work_of[task].name for task in tasks if task not in task_list.new and not task.done
         ]
@@ -64,8 +71,8 @@ class _TaskList:
         drafter.taken.avoid([task.name for task in tasks])
         for task in tasks:
             self._match_or_add(task)
-        self._by_name = {task.name or work.name: work for task, work in self.work_of.items()}
-        self._done_names = self._find_done_names(tasks)
+        self._by_name = {work.name: work for work in self.work_of.values()}
+        self._awaitable = self._work_to_wait_for()
 
     def _match_or_add(self, task: Task) -> None:
         """Find what an earlier run made of a task or, if it is new and not ticked, give it a name and an id."""
@@ -79,7 +86,9 @@ class _TaskList:
             self.work_of[task] = earlier
             self._warn_if_changed(task, earlier, edited=exact_key not in self._earlier_by_key)
         elif not task.done:
-            name = task.name or self.drafter.taken.make_free_name(names.name_from_task(task.text))
+            name = task.name or self.drafter.taken.make_free_name(
+                names.name_from_task(_TAGS.sub("", task.text))
+            )
             work = Dependency(names.new_id(name), name)
             self.work_of[task] = work
             self.new[task] = work
@@ -95,7 +104,7 @@ class _TaskList:
     def _warn_if_changed(self, task: Task, work: Dependency, *, edited: bool) -> None:
         """Warn that ticking or editing a task does not affect what was made of it earlier."""
         fleet = self.drafter.fleet
-        where = f"{self.source.name}, line {task.line}"
+        where = f"{self.source.name}, {task.place}"
         if task.done and work.id in self._queued_ids:
             fleet.warn(f"{where} is ticked, but {work.name} is still queued; abandon it if it is done")
         elif edited and not task.done:
@@ -103,38 +112,50 @@ class _TaskList:
                 f"{where} has changed since it became {work.name}, which stays as it was. To add it, rename it"
             )
 
-    def _find_done_names(self, tasks: list[Task]) -> set[str]:
-        """Return the names of the ticked tasks that nothing has to wait for, as no unfinished work is left of them."""
+    def _work_to_wait_for(self) -> dict[str, Dependency]:
+        """Return each task's work by its place, except for ticked tasks of which nothing unfinished is left."""
         features = unfinished_in(self.drafter.fleet, self.drafter.repository)
         unfinished_ids = self._queued_ids | {feature.id for feature in features}
-        done_names = set()
-        for task in tasks:
-            work = self._by_name.get(task.name)
-            if task.done and (work is None or work.id not in unfinished_ids):
-                done_names.add(task.name)
-        return done_names
+        return {
+            task.place: work
+            for task, work in self.work_of.items()
+            if not task.done or work.id in unfinished_ids
+        }
 
     def draft_new_tasks(self, like: Order) -> list[QueuedTask]:
         """Check the new tasks, and return them for the queue. `like` has the options that they share."""
-        line_numbers = {work.name: task.line for task, work in self.new.items()}
-        waits_for = {work.name: task.after for task, work in self.new.items()}
-        refuse_cycle(waits_for, line_numbers, self.source.name)
-
-        shared_after = tuple(self.drafter.dependency(name) for name in like.after)
+        shared_after = [self.drafter.dependency(name) for name in like.after]
         checked_hosts: set[str] = set()  # "" stands for this machine
         items = []
         for task, work in self.new.items():
-            with self._naming_line_in_errors(task):
-                after = tuple(self._dependency(name) for name in task.after if name not in self._done_names)
-                order = like._replace(name=work.name, task=task.text, host=task.host or like.host)
+            with self._naming_place_in_errors(task):
+                in_list = [self._awaitable[place] for place in task.waits_for if place in self._awaitable]
+                after = (*shared_after, *in_list, *map(self._dependency, task.features))
+                text = prompts.from_list(task.text, self._location(task), task.context)
+                order = like._replace(name=work.name, task=text, host=task.host or like.host)
                 if order.host not in checked_hosts:
                     check_spawn(self.drafter.fleet, order, self.drafter.config)
                     checked_hosts.add(order.host)
-                items.append(self.drafter.draft(order, shared_after + after, work.id))
+                items.append(self.drafter.draft(order, after, work.id))
+
+        self._refuse_cycle(items)
         return items
 
+    def _location(self, task: Task) -> str:
+        """Return where an agent can find a task, or "" if the list came through a pipe."""
+        return f"{self.source}, {task.place}" if self.source.is_file() else ""
+
+    def _refuse_cycle(self, items: list[QueuedTask]) -> None:
+        """Refuse tasks that wait for each other. Only now are the names known that woodlot makes from their text."""
+        tasks = {work.id: task._replace(name=work.name) for task, work in self.new.items()}
+        waiting = []
+        for item in items:
+            places = tuple(tasks[work.id].place for work in item.after if work.id in tasks)
+            waiting.append(tasks[item.id]._replace(waits_for=places))
+        refuse_cycle(waiting, self.source.name)
+
     def _dependency(self, name: str) -> Dependency:
-        """Return a dependency on the list's task of that name, or else on the fleet's feature or queued task."""
+        """Return a dependency on the task that was given that name, or else on the fleet's feature or queued task."""
         try:
             return self._by_name.get(name) or self.drafter.dependency(name)
         except NotFound:
@@ -144,10 +165,10 @@ class _TaskList:
             ) from None
 
     @contextmanager
-    def _naming_line_in_errors(self, task: Task) -> Iterator[None]:
-        """Put the task's file and line before the message of any error that the block raises."""
+    def _naming_place_in_errors(self, task: Task) -> Iterator[None]:
+        """Put the task's file and place before the message of any error that the block raises."""
         try:
             yield
         except WoodlotError as error:
-            error.message = f"{self.source.name}, line {task.line}: {error.message}"
+            error.message = f"{self.source.name}, {task.place}: {error.message}"
             raise

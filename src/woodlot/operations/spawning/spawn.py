@@ -6,17 +6,19 @@ from woodlot.clients.catalog import client_for
 from woodlot.model.errors import BadInput
 from woodlot.model.features import names
 from woodlot.model.features.lifecycle import Purpose
+from woodlot.model.features.record import Agent
 from woodlot.model.results import Done
 from woodlot.model.sessions.pipeline import Mode
 from woodlot.model.settings.config import Config
 from woodlot.model.spawning.queue import Queued, limited_clients
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.operation import operation
+from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.create import create
 from woodlot.operations.features.new_record import Order, TakenNames
 from woodlot.operations.sessions.confine import require_consent_if_unconfined
 from woodlot.operations.sessions.launch import launch, require_programs, spawned
+from woodlot.operations.sessions.trust_dialogs import warn_of_trust_dialog
 from woodlot.operations.sessions.versions import warn_if_old
 from woodlot.store.settings import read_settings
 from woodlot.system import locks
@@ -47,6 +49,13 @@ def spawn(fleet: Fleet, order: Order, repository: Repository) -> Done | Queued:
         return _spawn_named(fleet, order._replace(name=name), repository, config)
 
 
+@query
+def default_agent(fleet: Fleet, repository: Repository, base: str = "") -> Agent:
+    """Return the agent that the settings choose for a task that names none."""
+    config = read_settings(fleet.home, repository, base or "HEAD").config
+    return Agent(config.agent, unattended=config.unattended)
+
+
 def check_spawn(fleet: Fleet, order: Order, config: Config) -> None:
     """Refuse an order that the caller may not give, or whose agent cannot run.
 
@@ -55,7 +64,7 @@ def check_spawn(fleet: Fleet, order: Order, config: Config) -> None:
     assert order.agent is not None
     if order.mode is Mode.PHASED and not order.task.strip():
         raise BadInput("a phased run needs a task", hint="give it as TEXT, or with --prompt-file")
-    if order.agent.unattended:
+    if order.agent.unattended and not config.unattended:
         fleet.permit("--unattended")
     if order.agent.confine == "never":
         fleet.permit("--no-confine")
@@ -85,6 +94,7 @@ def _spawn_named(fleet: Fleet, order: Order, repository: Repository, config: Con
         with fleet.working_on(feature, Purpose.STARTING) as feature:
             workspace = Workspace(fleet, feature)
             launch(workspace, order.agent)
+        warn_of_trust_dialog(fleet, order.agent, repository, config)
         outcome = spawned(fleet, workspace.feature)
     warn_if_old(fleet, client_for(order.agent.kind, config))
     return outcome

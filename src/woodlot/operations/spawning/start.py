@@ -15,7 +15,7 @@ from woodlot.model.features.lifecycle import Purpose
 from woodlot.model.features.record import Feature
 from woodlot.model.guard.permissions import JOB
 from woodlot.model.settings.config import Config
-from woodlot.model.spawning.queue import QueuedTask, was_cut_off
+from woodlot.model.spawning.queue import QueuedTask, awaited_ids, was_cut_off
 from woodlot.model.text import listed, printable
 from woodlot.model.transitions import runs
 from woodlot.model.transitions.phases import reopening_command
@@ -33,6 +33,7 @@ from woodlot.operations.sessions.launch import launch
 from woodlot.operations.sessions.notifications import announce_queued
 from woodlot.operations.sessions.resume import await_start, resume_unasked
 from woodlot.operations.sessions.send import wake_agent
+from woodlot.operations.sessions.slots import give_slot
 from woodlot.operations.worktree.landed import is_part_of
 from woodlot.store import bug_log
 from woodlot.store.settings import read_settings
@@ -147,6 +148,7 @@ def _order_for(fleet: Fleet, item: QueuedTask, anyway: bool) -> Order:
         attempt_of=item.attempt_of,
         issue=item.issue,
         queued_as=item.id,
+        awaited=tuple(sorted(awaited_ids([item]))),
         start=_base_for_task(fleet, item, config, anyway),
     )
 
@@ -190,12 +192,8 @@ def _base_for_task(fleet: Fleet, item: QueuedTask, config: Config, anyway: bool)
 
 def _landed_dependencies(item: QueuedTask, known: dict[str, Feature]) -> list[Feature]:
     """Return the features that a task waited for and that have landed in its repository. `known` is by id."""
-    landed = []
-    for dependency in (*item.after, item.parent):
-        feature = known.get(dependency.id) if dependency else None
-        if feature and feature.merged_at and feature.git_dir == item.git_dir:
-            landed.append(feature)
-    return landed
+    awaited = [known[work_id] for work_id in sorted(awaited_ids([item])) if work_id in known]
+    return [feature for feature in awaited if feature.merged_at and feature.git_dir == item.git_dir]
 
 
 def _missing_from(fleet: Fleet, base: Base, landed: list[Feature]) -> list[Feature]:
@@ -257,7 +255,7 @@ def _continue_agent(fleet: Fleet, feature: Feature) -> Feature | None:
         if cut_off:
             feature = fleet.update(feature, runs.count_automatic_resume)
         else:
-            feature = fleet.update(feature, lambda current: runs.set_awaiting_slot(current, False))
+            feature = give_slot(fleet, feature)
 
         env = environment.with_stale_paths_replaced(fleet.files(feature).environment(), fleet.env)
         env = environment.with_current_terminal(env, fleet.env)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from woodlot.model.errors import Internal, WoodlotError, as_error
 from woodlot.model.features.lifecycle import Phase, Purpose
-from woodlot.model.features.record import Answer, Feature, Need
+from woodlot.model.features.record import Answer, Feature, Need, Review
 from woodlot.model.guard.permissions import JOB
 from woodlot.model.text import printable
 from woodlot.model.transitions import reviews, runs
@@ -24,10 +24,6 @@ from woodlot.operations.worktree.dev import serve, stop_serving
 from woodlot.store.agent_requests import AgentRequest, AgentRequestFile
 
 _STAGE_FINISHED = "That stage is finished. End your turn; what comes next will reach you as a message."
-_SUBMITTED = (
-    "Checks: {}. Your change now waits for a person's review. "
-    "End your turn; any feedback will reach you as a message."
-)
 
 
 @operation(JOB)
@@ -82,11 +78,17 @@ def _ready(workspace: Workspace, request: AgentRequest) -> str:
             save_attachments(workspace, request.attach)
         workspace.generated_files.forget(request.include)
         if not _differs_from_submitted(workspace, request):
-            return _SUBMITTED.format(feature.review.summary)
+            return _submitted(feature.review)
         refuse_while_asked(workspace.fleet, feature)
         workspace.update(reviews.reopen)  # so that the agent can fix whatever fails
-    review = finish_work(workspace, request.message, request.include, request.attach)
-    return _SUBMITTED.format(review.summary) if review else _STAGE_FINISHED
+    review = finish_work(workspace, request.message, request.include, request.attach, request.report)
+    return _submitted(review) if review else _STAGE_FINISHED
+
+
+def _submitted(review: Review) -> str:
+    """Return what an agent is told of a request that is now in review."""
+    what = "Your report" if review.report else f"Checks: {review.summary}. Your change"
+    return f"{what} now waits for a person's review. End your turn; any feedback will reach you as a message."
 
 
 def _stage_is_finished(workspace: Workspace, request: AgentRequest) -> bool:
@@ -99,6 +101,8 @@ def _differs_from_submitted(workspace: Workspace, request: AgentRequest) -> bool
     """Whether this `ready` must submit again, rather than being a repeat of the one under review."""
     feature = workspace.feature
     if feature.review and feature.review.objection:
+        return True
+    if request.report not in ("", feature.report):
         return True
     is_reworded = as_commit_message(request.message) not in ("", feature.proposed_message)
     if not feature.approval and (is_reworded or request.no_cache):

@@ -10,7 +10,7 @@ from woodlot.model.errors import NotPermitted, WoodlotError
 from woodlot.model.features.record import Feature, Need, Record, Status
 from woodlot.model.guard.permissions import JOB
 from woodlot.model.sessions import prompts
-from woodlot.model.spawning.queue import watched_hosts
+from woodlot.model.spawning.queue import awaited_ids, watched_hosts
 from woodlot.model.supervisor.decisions import (
     ALREADY_RUNNING,
     Action,
@@ -37,7 +37,8 @@ from woodlot.system import clock, environment, locks, logs, programs
 _PASS_INTERVAL = 0.5
 _IDLE_SECONDS = 10  # seconds of idleness before it exits
 _RECOVERY_SECONDS = 60  # seconds that the hosts' watcher must last, as it does not end while it is sound
-_MAX_PARALLEL_JOBS = max(2, (os.cpu_count() or 1) // 2)  # of checkpoints, of checks ahead and of measurements
+_MAX_PARALLEL_JOBS = max(2, (os.cpu_count() or 1) // 2)  # of checks ahead, and of each of these
+_LIMITED_JOBS = (Action.CHECKPOINT, Action.MEASURE, Action.SEND_BACK_CONFLICTS, Action.LOOK_FOR_MERGE)
 _JOB_RETRY = 5  # seconds before a job that failed is started again
 # These may take minutes.
 _LONG_JOBS = (Action.DELIVER, Action.SIDE_CHECK, Action.MEASURE, Action.OPINION, Action.WATCH_HOSTS)
@@ -119,12 +120,15 @@ class Supervisor:
         self.steps = []
 
         watching = False
+        awaited = self._awaited_ids()
         for observer in self._current_observers():
             feature = observer.feature
             try:
                 self._note_feature_jobs(feature, ended)
                 parent = self._features_by_id.get(feature.parent)
-                observation = observer.observe(poll_now=poll_now, parent=parent)
+                observation = observer.observe(
+                    poll_now=poll_now, parent=parent, is_awaited=feature.id in awaited
+                )
                 observer.update_status_line(observation)
                 watching |= needs_watching(feature, observation)
                 for action in next_actions(feature, observation):
@@ -140,6 +144,13 @@ class Supervisor:
         self._start_host_watcher()
         queue_is_waiting = self._serve_queue()
         return queue_is_waiting or watching
+
+    def _awaited_ids(self) -> set[str]:
+        """Return the ids of the features that queued tasks wait for."""
+        try:
+            return awaited_ids(item for item in self.fleet.backlog.read().items if not item.abandoned_at)
+        except (WoodlotError, OSError):  # `_serve_queue` reports a damaged queue
+            return set()
 
     def _note_feature_jobs(self, feature: Feature, ended: dict[JobKey, _Job]) -> None:
         """Tell `JobDeaths` how the jobs that served this feature have ended."""
@@ -243,6 +254,8 @@ class Supervisor:
                 self._update_if_unchanged(feature, blocks.block(feature, Need.INPUT, reason, clock.now()))
             else:
                 self._update_if_unchanged(feature, blocks.unblock(feature))
+        elif action is Action.DROP_REPLY:
+            self._update_if_unchanged(feature, runs.set_awaiting_slot(feature, False))
         elif action is Action.TRACK_LIMIT:
             self.fleet.update(
                 feature, lambda current: runs.set_usage_limit(current, limit_lifts_at(observation))
@@ -268,7 +281,7 @@ class Supervisor:
         """
         running = sum(job.process.poll() is None for (_, kind), job in self.jobs.items() if kind is action)
         only_ahead = action is Action.SIDE_CHECK and BackgroundCheck.BASELINE not in feature.background_checks
-        if (action in (Action.CHECKPOINT, Action.MEASURE) or only_ahead) and running >= _MAX_PARALLEL_JOBS:
+        if (action in _LIMITED_JOBS or only_ahead) and running >= _MAX_PARALLEL_JOBS:
             return  # fifty agents that started together would otherwise be saved, or checked, together
         self._run_job(job_key(feature, action), feature.id)
 

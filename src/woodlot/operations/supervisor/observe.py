@@ -9,6 +9,7 @@ from pathlib import Path
 
 from woodlot.model.features.display_state import Observed, display_state
 from woodlot.model.features.record import Feature
+from woodlot.model.landing.conflict_rules import is_for_agent_to_resolve
 from woodlot.model.sessions.activity import Activity, ActivityState
 from woodlot.model.supervisor.decisions import Observation
 from woodlot.operations.core.caller import agent_running, live_holder
@@ -17,6 +18,7 @@ from woodlot.store.agent_requests import AgentRequestFile
 from woodlot.store.polling import Schedule
 from woodlot.store.watcher_state import LookFile
 from woodlot.system import files
+from woodlot.system.ref_files import branch_stamp
 
 
 class Observer:
@@ -32,7 +34,7 @@ class Observer:
         self._log_size = 0
         self._shown: Activity | None = None
 
-    def observe(self, *, poll_now: bool, parent: Feature | None) -> Observation:
+    def observe(self, *, poll_now: bool, parent: Feature | None, is_awaited: bool) -> Observation:
         """Return what is true of the feature now. The activity log is read again only if its size has changed."""
         feature = self.feature
         request = self._request_file.read()
@@ -43,6 +45,7 @@ class Observer:
                 self._activity_state = self._files.agent_activity()
                 self._log_size = size
 
+        target_matters = is_awaited or is_for_agent_to_resolve(feature)
         return Observation(
             now=time.time(),
             run_alive=running,
@@ -53,6 +56,8 @@ class Observer:
             agent_request_silence=self._request_file.silence() if request else 0,
             checkpointed_at=files.modified_at(self._files.checkpointed) if feature.holder else 0,
             poll_due=poll_now or (feature.pr is not None and self._schedule.due()),
+            is_awaited=is_awaited,
+            target_stamp=branch_stamp(feature.git_dir, feature.target) if target_matters else "",
             looked_outside_at=self._last_look.time() if self._activity_state.commanded_at else 0,
         )
 

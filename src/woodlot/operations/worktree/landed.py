@@ -7,6 +7,7 @@ from woodlot.system.snapshot import Snapshot
 
 # Nearby changes must not alter a patch id.
 _DIFF = ("-r", "--patch", "--unified=0", "--full-index", "--no-renames", EVERY_SUBMODULE)
+_COMMITS_SEARCHED = 50
 
 
 def unlanded(workspace: Workspace) -> list[str]:
@@ -85,9 +86,11 @@ def _has_own_commits(workspace: Workspace, tip: str) -> bool:
     )
 
 
-def _landed_change(workspace: Workspace) -> tuple[str, str] | None:
-    """Return the base and the tree of a merged feature, if git still has them."""
+def landed_change(workspace: Workspace) -> tuple[str, str] | None:
+    """Return the base and the tree of a merged feature, if it had a change and git still has them."""
     feature = workspace.feature
+    if feature.report:
+        return None
     base = feature.review.base if feature.review else feature.base_commit
     change = (base, feature.landed_tree)
     known = workspace.repository.git_dir.is_dir() and all(
@@ -99,7 +102,7 @@ def _landed_change(workspace: Workspace) -> tuple[str, str] | None:
 def was_dropped(workspace: Workspace, *, upstream_too: bool = True) -> bool:
     """Whether woodlot merged the feature, and the target's history no longer has it, as after a reset."""
     feature, git = workspace.feature, workspace.repository.git
-    change = _landed_change(workspace)
+    change = landed_change(workspace)
     if feature.landing is None or change is None:
         return False
     local_tip = git.tip(feature.landing.target)
@@ -122,7 +125,7 @@ def is_part_of(workspace: Workspace, commit: str) -> bool:
     """Whether that commit has the change of this feature, which has landed somewhere."""
     feature, git = workspace.feature, workspace.repository.git
     landed = git.resolve(f"{feature.landing.after}^{{commit}}") if feature.landing else None
-    change = _landed_change(workspace)
+    change = landed_change(workspace)
     if change is None:
         return not landed or git.is_ancestor(landed, commit)  # long ago; git has no more to go by
 
@@ -133,18 +136,51 @@ def is_part_of(workspace: Workspace, commit: str) -> bool:
     return _contains(git, commit, base, approved or base, tree)
 
 
+def was_reverted(workspace: Workspace) -> bool:
+    """Whether a merged feature is in its target's history, and a later commit has taken its whole change out."""
+    feature, git = workspace.feature, workspace.repository.git
+    change = landed_change(workspace)
+    tips = _tips_it_landed_on(workspace) if change else []
+    if change is None or not tips:
+        return False
+
+    # Most landed files stay as they are, which is quick to see.
+    paths = set(git.changed_paths(*change))
+    if any(paths - set(git.changed_paths(feature.landed_tree, tip)) for tip in tips):
+        return False
+    return not was_dropped(workspace) and all(git.has_reverted(tip, *change) for tip in tips)
+
+
+def _tips_it_landed_on(workspace: Workspace) -> list[str]:
+    """Return the local target's tip if woodlot merged the feature there, and otherwise its upstreams' too."""
+    if workspace.feature.landing is None:
+        return _target_tips(workspace)
+    local_tip = workspace.repository.git.tip(workspace.feature.target)
+    return [local_tip] if local_tip else []
+
+
+def commit_that_brought(workspace: Workspace, base: str, tree: str) -> str:
+    """Return the oldest commit on the target's own line that has the change from `base` to `tree`, or ""."""
+    git = workspace.repository.git
+    paths = "".join(f"{path}\n" for path in git.changed_paths(base, tree) if "\n" not in path)
+    for tip in _target_tips(workspace):
+        flags = ["--first-parent", "--reverse", f"--max-count={_COMMITS_SEARCHED}", "--stdin"]
+        touching = git.text("--literal-pathspecs", "rev-list", *flags, stdin=f"{tip}\n^{base}\n--\n{paths}")
+        for commit in touching.split():
+            merged = git.merge_trees(commit, tree, base=base)
+            if merged.clean and merged.tree == git.tree_of(commit):
+                return commit
+    return ""
+
+
 def has_left_target(workspace: Workspace) -> bool:
     """Whether a merged feature has since been dropped or reverted."""
-    feature, git = workspace.feature, workspace.repository.git
-    change = _landed_change(workspace)
+    git = workspace.repository.git
+    change = landed_change(workspace)
     if change is None:
         return False
 
-    if feature.landing:
-        local_tip = git.tip(feature.target)
-        tips = [local_tip] if local_tip else []
-    else:
-        tips = _target_tips(workspace)
+    tips = _tips_it_landed_on(workspace)
     if was_dropped(workspace, upstream_too=False):
         return True
     return bool(tips) and all(git.has_reverted(tip, *change) for tip in tips)
@@ -157,7 +193,7 @@ def base_for_more_work(workspace: Workspace, tip: str | None) -> str:
     the feature's branch.
     """
     feature, git = workspace.feature, workspace.repository.git
-    if not feature.merged_at or _landed_change(workspace) is None or has_left_target(workspace):
+    if not feature.merged_at or landed_change(workspace) is None or has_left_target(workspace):
         return feature.base_commit
     approved = feature.approval.commit if feature.approval else None
     pushed = feature.pr.pushed if feature.pr else None

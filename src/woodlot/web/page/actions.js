@@ -1,6 +1,6 @@
 // The actions on a feature, as buttons and as keys. Every view offers the same ones.
 
-import { post } from "./api.js";
+import { get, post } from "./api.js";
 import { askText, awaitOrShowError, confirm, toast } from "./dialogs.js";
 import { button, navigate, viewUrl } from "./dom.js";
 
@@ -68,13 +68,28 @@ const sendMessage = (name) =>
  * @param {string} name
  */
 const reopen = (name) =>
-  askText(`Open ${name} for more work`, {
+  askText(`Send ${name} back`, {
     key: `feedback ${name}`,
     label: "What should change?",
-    action: "Reopen",
+    action: "Send",
     optional: true,
     save: async (text) => showResult(await post("revise", { name, message: text })),
   });
+
+/**
+ * Show what a revert would undo, ask why, and revert the feature.
+ * @param {string} name
+ */
+async function revert(name) {
+  const plan = await awaitOrShowError(get("revert", { name }));
+  if (!plan || !(await confirm(plan.question, "Go on"))) return;
+  await askText(`Revert ${name}`, {
+    key: `revert ${name}`,
+    label: "Why? Its agent is told",
+    action: "Revert",
+    save: async (message) => showResult(await post("revert", { name, message, tree: plan.tree })),
+  });
+}
 
 /**
  * @typedef {object} Action
@@ -118,7 +133,8 @@ const ACTIONS = [
   { verb: "restore", label: "Restore", key: "u", run: (name) => runAction("restore", { name }) },
   { verb: "compare", label: "Compare", key: "=", run: (name) => navigate(viewUrl("compare", { name })) },
   { verb: "send", label: "Message", key: "s", run: sendMessage },
-  { verb: "revise", label: "Reopen", key: "m", run: reopen },
+  { verb: "revise", label: "Send back", key: "m", run: reopen },
+  { verb: "revert", label: "Revert", key: "Z", run: revert },
   { verb: "attach", label: "Stop", run: confirmThenRun("stop", (name) => `Stop the agent of ${name}?`, "Stop") },
   {
     verb: "pick",

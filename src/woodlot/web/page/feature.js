@@ -133,6 +133,7 @@ function heading(feature) {
   const facts = [folderName(feature.repo)];
   if (feature.host) facts.push(`on ${feature.host}`);
   if (feature.branch) facts.push(`${feature.branch} → ${feature.target}`);
+  if (feature.landedCommit) facts.push(`landed as ${feature.landedCommit.slice(0, 10)}`);
   if (agent) facts.push(`${agent.kind}${agent.confined ? ", confined" : ", not confined"}`);
   if (tokens) facts.push(`${tokens.total.toLocaleString("en")} tokens`);
   if (pr) facts.push(externalLink(pr.url, `Pull request #${pr.number}, CI ${pr.ciStatus}`));
@@ -145,6 +146,7 @@ function heading(feature) {
     h("p", "summary", feature.description.split("\n")[0]),
     h("ul", "facts", items),
     showsReason && h("p", `banner ${feature.needsPerson ? "warning" : ""}`, feature.reason),
+    feature.report && h("p", "card prose", feature.report),
     ...feature.refusedWrites.map(refusedWriteBanner),
   ];
 }

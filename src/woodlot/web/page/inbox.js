@@ -5,6 +5,7 @@ import { get } from "./api.js";
 import { errorElement } from "./dialogs.js";
 import { folderName, h, keepingFocus, navigate, setChildren, timeAgo, viewUrl } from "./dom.js";
 import { findingsPill } from "./evidence.js";
+import { newsBox } from "./news.js";
 import { disableAnswersBriefly, questionCard } from "./question.js";
 
 /** @import { Feature, Snapshot, Row, View } from "./types.js" */
@@ -33,14 +34,15 @@ const STATE_TONES = {
   blocked: "bad",
   approved: "good",
   merged: "good",
+  done: "good",
   working: "busy",
 };
 
 /**
  * Return a coloured pill with a feature's state.
- * @param {{state: string, needsPerson: boolean}} feature
+ * @param {{label: string, needsPerson: boolean}} feature
  */
-export function statePill({ state, needsPerson }) {
+export function statePill({ label: state, needsPerson }) {
   let tone = "";
   if (Object.hasOwn(STATE_TONES, state)) tone = STATE_TONES[state];
   else if (state.includes("fail")) tone = "bad";
@@ -147,8 +149,8 @@ export function inboxView(query) {
   function repositorySections(rows) {
     const repos = [...new Set(rows.map((row) => row.repo))].sort();
     return repos.flatMap((repo) => {
-      const started = rows.filter((row) => row.repo === repo && row.state !== "queued");
-      const queued = rows.filter((row) => row.repo === repo && row.state === "queued");
+      const started = rows.filter((row) => row.repo === repo && row.label !== "queued");
+      const queued = rows.filter((row) => row.repo === repo && row.label === "queued");
       return [section(folderName(repo), started), section(`Queued in ${folderName(repo)}`, queued)];
     });
   }
@@ -184,7 +186,7 @@ export function inboxView(query) {
   const heading = h("div", "heading", h("h1", "", "Inbox"), filter);
   return {
     title: "",
-    element: h("div", "page stack loose", heading, list, finishedBox, h("p", "centred", toggle)),
+    element: h("div", "page stack loose", heading, newsBox(), list, finishedBox, h("p", "centred", toggle)),
     keys: {
       j: ["Next feature", () => moveFocus(1)],
       k: ["Previous feature", () => moveFocus(-1)],
@@ -201,7 +203,7 @@ export function inboxView(query) {
  * @param {Row} row
  */
 function searchableText(row) {
-  return `${row.address} ${row.repo} ${row.host ?? ""} ${row.state} ${row.summary}`.toLowerCase();
+  return `${row.address} ${row.repo} ${row.host ?? ""} ${row.label} ${row.summary}`.toLowerCase();
 }
 
 /**
@@ -298,7 +300,7 @@ function cardVerbs(row) {
 async function finishedSection() {
   /** @type {Feature[]} */
   const features = await get("list", { all: true });
-  const finished = features.filter(({ state }) => state === "cleaned" || state === "abandoned");
+  const finished = features.filter(({ cleanedAt, state }) => cleanedAt || state === "abandoned");
   const content = finished.length ? h("ul", "cards", finished.map(finishedCard)) : h("p", "empty small", "None yet.");
   return h("section", "", h("h2", "", "Finished"), content);
 }
@@ -311,6 +313,6 @@ function finishedCard(feature) {
   const link = h("a", { href: viewUrl("feature", { name: feature.address }), class: "name" }, feature.address);
   const title = h("div", "title", link, statePill(feature));
   const summary = h("p", "summary", feature.description.split("\n")[0]);
-  const buttons = h("div", "buttons", actionButtons(feature, ["restore"]));
+  const buttons = h("div", "buttons", actionButtons(feature, ["restore", "revert"]));
   return h("li", "card", h("div", "about", title, summary), buttons);
 }

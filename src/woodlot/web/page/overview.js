@@ -28,6 +28,14 @@ export function overview(request, discussion, message, actions) {
   const warningItems = warnings(request).map((warning) => h("li", "", warning));
   const commits = request.commits.map((commit) => `${commit.author}: ${commit.message}`);
 
+  if (request.report) {
+    return definitionList("overview card", {
+      Task: collapsibleProse(request.task),
+      Agent: collapsibleProse(discussion.agentSaid),
+      "It ran": commandList(discussion.agentCommands),
+      Report: h("p", "prose", request.report),
+    });
+  }
   return definitionList("overview card", {
     Evidence: evidenceDetails(discussion.evidence, actions),
     Task: collapsibleProse(request.task),

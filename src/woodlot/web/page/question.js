@@ -76,7 +76,7 @@ function answerControls(name, question) {
  * @param {string} name
  * @param {Question} question
  */
-function permissionButtons(name, { id }) {
+function permissionButtons(name, { id, always }) {
   const denyWithReason = () =>
     askText(`Answer ${name}`, {
       key: `why ${id}`,
@@ -86,6 +86,8 @@ function permissionButtons(name, { id }) {
     });
   return [
     button("Allow", () => runAction("answer", { name, id, allow: true }), "primary"),
+    always.length > 0 &&
+      button(`Always allow ${always.join(", ")}`, () => runAction("answer", { name, id, always: true })),
     button("Deny", () => runAction("answer", { name, id, deny: true })),
     button("Deny, and say why", denyWithReason),
   ];

@@ -132,7 +132,8 @@ class Review {
 
   /** The label of the button that lands the request. */
   get landLabel() {
-    const { land, approved } = this.reading.request;
+    const { land, approved, report } = this.reading.request;
+    if (report) return "Approve";
     const how = land === "pr" ? "open PR" : "merge";
     return approved ? capitalised(how) : `Approve and ${how}`;
   }
@@ -223,7 +224,7 @@ class Review {
       this.buttons,
       button("More", () => this.showMoreMenu(), { disabled: cannotAnswer }),
       button(sendBackLabel, () => this.sendBack(), { disabled: cannotAnswer, "data-key": "back" }),
-      !request.approved && button("Approve", () => this.approve(false), { disabled: cannotApprove }),
+      !request.approved && !request.report && button("Approve", () => this.approve(false), { disabled: cannotApprove }),
       button(this.landLabel, () => this.approve(true), { class: "primary", disabled: cannotApprove }),
     );
     this.buttons.dataset.state = state;
@@ -272,7 +273,7 @@ class Review {
   confirmApproval(land) {
     const { request, message } = this.reading;
     let action = "Approve";
-    if (land) {
+    if (land && !request.report) {
       const landing = request.land === "pr" ? "open a pull request for" : "merge";
       action = request.approved ? capitalised(landing) : `Approve and ${landing}`;
     }

@@ -9,6 +9,7 @@ export interface Question {
   descriptions: string[];
   multiple: boolean;
   subagent: boolean;
+  always: string[];
   answerable: boolean;
 }
 
@@ -19,6 +20,7 @@ export interface Row {
   repo: string;
   host: string | null;
   state: string;
+  label: string;
   needsPerson: boolean;
   reason: string;
   summary: string;
@@ -51,17 +53,21 @@ export interface FileChange {
 export interface Feature {
   address: string;
   state: string;
+  label: string;
   needsPerson: boolean;
   reason: string;
   verbs: string[];
   question: Question | null;
   description: string;
   repo: string;
+  report: string | null;
+  landedCommit: string | null;
   devUrl: string | null;
   refusedWrites: { path: string; allow: string; allowIn: string; createFirst: boolean }[];
   tokens: { total: number } | null;
   attempt: { files: FileChange[]; seconds: number | null; agentSaid: string } | null;
   host?: string | null;
+  cleanedAt?: string;
   worktreePath?: string;
   branch?: string;
   target?: string;
@@ -144,6 +150,7 @@ export interface Request extends Discussion {
   baseCommit: string;
   tree: string;
   message: string;
+  report: string;
   messageLands: boolean;
   replacedMessages: string[];
   checksPassed: boolean | null;

@@ -1,0 +1,169 @@
+"""Working out what a revert would undo."""
+
+from typing import NamedTuple
+
+from woodlot.model.errors import Conflict, NotFound, WrongState
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature
+from woodlot.model.results import Result
+from woodlot.model.review.patch import FileChange
+from woodlot.model.spawning.queue import awaited_ids
+from woodlot.model.text import listed
+from woodlot.model.transitions.phases import reopening_command
+from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.lookup import find, unfinished_in
+from woodlot.operations.core.operation import operation
+from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.queries.history import newest_id_for
+from woodlot.operations.repository.base_branch import Base, resolve_base
+from woodlot.operations.repository.fetch import fetch_or_use_last
+from woodlot.operations.worktree.landed import landed_change
+from woodlot.system import diffs, remotes
+
+
+class RevertPreview(Result, frozen=True):
+    """What a revert would do."""
+
+    name: str  # the feature that would be undone
+    commit: str  # the commit that it landed as, if that is known
+    target: str  # the branch that it landed on
+    land: str  # how the revert would land: merge or pr
+    files: list[FileChange]  # what the revert would change
+    built_on_it: list[str]  # the features and queued tasks that build on it
+    later_commits: list[str]  # the id and subject of each later commit that has changed one of its files
+
+    @property
+    def question(self) -> str:
+        """One paragraph that says all of that, for a screen that asks whether to go on."""
+        how = "by a pull request to" if self.land == "pr" else "on"
+        text = f"Revert {self.name} {how} {self.target}? That changes {listed(file.path for file in self.files)}."
+        if self.built_on_it:
+            text += f" Built on it: {listed(self.built_on_it)}."
+        if self.later_commits:
+            text += f" Later commits in its files: {listed(self.later_commits)}."
+        return text
+
+
+class RevertPlan(NamedTuple):
+    feature: Feature
+    base: Base  # the target as it is now
+    tree: str  # that without the feature's change
+    landed_tree: str
+    preview: RevertPreview
+
+
+@operation("revert")
+def landed_feature(fleet: Fleet, name: str | None) -> Feature:
+    """Return the feature that `name` means, even if its record has moved to the archive."""
+    try:
+        return find(fleet, name)
+    except NotFound:
+        if name is None:
+            raise
+        feature_id = newest_id_for(fleet, name)
+        archived = fleet.registry.archived([feature_id])
+        if not archived:
+            raise
+        return archived[feature_id]
+
+
+@operation("revert")
+def plan_revert(fleet: Fleet, feature: Feature) -> RevertPlan:
+    """Return what reverting a feature would do. Refuse if it is not on its target, or cannot be taken out cleanly."""
+    if not feature.merged_at or feature.report:
+        raise WrongState(f"{feature.name} has landed nothing", hint=command("show", feature.name))
+    workspace = Workspace(fleet, feature)
+    git = workspace.repository.git
+    old, landed_tree = _change_to_undo(workspace)
+    by_pull_request = feature.pr is not None and feature.landing is None
+    base = latest_target(workspace, on_remote=by_pull_request)
+
+    built_on_it = _built_on(workspace)
+    later_commits = _later_commits(workspace, base.commit, git.changed_paths(old, landed_tree))
+    # This git reads no attributes: a union merge would keep the very lines that are to go.
+    undone = git.merge_trees(base.commit, old, base=landed_tree)
+    if not undone.clean:
+        what = feature.landed_commit[:10] or feature.name
+        raise Conflict(
+            f"{feature.name} cannot be reverted cleanly, so nothing has changed:"
+            f" later commits conflict in {listed(undone.conflicts)}",
+            output="\n".join([*later_commits, *(f"{name} builds on it" for name in built_on_it)]),
+            hint=f'revert what came later first, or have an agent resolve it: `woodlot spawn "Revert {what}"`',
+        )
+    if undone.tree == git.tree_of(base.commit):
+        raise WrongState(
+            f"{base.name} no longer has the change of {feature.name}",
+            hint=f"`{reopening_command(feature)}` opens it for more work",
+        )
+
+    preview = RevertPreview(
+        feature.name,
+        feature.landed_commit,
+        feature.target,
+        "pr" if by_pull_request else "merge",
+        diffs.file_changes(git, base.commit, undone.tree),
+        built_on_it,
+        later_commits,
+    )
+    return RevertPlan(feature, base, undone.tree, landed_tree, preview)
+
+
+def latest_target(workspace: Workspace, *, on_remote: bool) -> Base:
+    """Return the feature's target as a base: the local branch, or the remote's after a fetch."""
+    name = workspace.feature.target
+    if on_remote:
+        remote = remotes.base_remote(workspace.repository.git)
+        fetch_or_use_last(workspace.fleet, workspace.repository, remote, name)
+        name = f"{remote}/{name}"
+    return resolve_base(workspace.repository, name, workspace.config)
+
+
+def _change_to_undo(workspace: Workspace) -> tuple[str, str]:
+    """Return the two trees or commits between which the feature's landed change lies."""
+    change = landed_change(workspace)
+    if change:
+        return change
+
+    # git has pruned what was reviewed, as some time after a squash, but the target still has what landed.
+    feature = workspace.feature
+    commit = feature.landed_commit
+    if commit and workspace.repository.git.resolve(f"{commit}^{{commit}}"):
+        return feature.landing.before if feature.landing else f"{commit}^", commit
+    raise NotFound(
+        f"git no longer has what {feature.name} landed",
+        hint="find its commit with `git log`, and use `git revert`",
+    )
+
+
+def _built_on(workspace: Workspace) -> list[str]:
+    """Return the names of the work that waited for the feature, is stacked on it, or has started from it."""
+    fleet, feature = workspace.fleet, workspace.feature
+    features = fleet.registry.read().features.values()
+    names = [
+        other.name
+        for other in features
+        if feature.id in (other.parent, *other.came_after) and (other.open or other.merged_at)
+    ]
+    if feature.landed_commit:
+        git = workspace.repository.git
+        started = [
+            other for other in unfinished_in(fleet, workspace.repository) if other.open and not other.reverts
+        ]
+        names += [
+            other.name for other in started if git.is_ancestor(feature.landed_commit, other.base_commit)
+        ]
+    names += [item.name for item in fleet.queued_items() if feature.id in awaited_ids([item])]
+    return list(dict.fromkeys(names))
+
+
+def _later_commits(workspace: Workspace, tip: str, paths: list[str]) -> list[str]:
+    """Return the id and subject of the commits that have changed these paths since the feature landed."""
+    landed = workspace.feature.landed_commit
+    if not landed:
+        return []
+    pathspecs = "".join(f"{path}\n" for path in paths if "\n" not in path)
+    flags = ["--no-merges", "--no-show-signature", "--format=%h %s", "--stdin"]
+    log = workspace.repository.git.text(
+        "--literal-pathspecs", "log", *flags, stdin=f"{landed}..{tip}\n--\n{pathspecs}"
+    )
+    return log.splitlines()

@@ -1,0 +1,58 @@
+"""A request that has findings in place of a change. Nothing lands, so nothing is checked."""
+
+import time
+
+from woodlot.model.errors import BadInput, CheckError
+from woodlot.model.features.names import command
+from woodlot.model.features.record import Feature, Review
+from woodlot.model.results import Done
+from woodlot.model.sessions import prompts
+from woodlot.model.text import first_line, listed, printable, shortened
+from woodlot.model.transitions import landings, reviews, stages
+from woodlot.operations.core.workspace import Workspace
+from woodlot.system import clock
+
+NOTHING_TO_CHECK = "none, as it is a report"
+
+
+def as_report(text: str) -> str:
+    """Return text as a report: trimmed, printable, and with Unix line endings. Refuse one that is blank or too long."""
+    prompts.check_text(text, "the report")
+    if not text.strip():
+        raise BadInput(
+            "the report is empty", hint="give your findings as its text, or on stdin with `--report -`"
+        )
+    return printable(text.replace("\r\n", "\n").strip())
+
+
+def submit_report(workspace: Workspace, report: str) -> Review:
+    """Put the feature in review with this report, and return the request. Needs the feature's lock."""
+    workspace.require_own_branch()
+    parents = workspace.parents()
+    base = workspace.fork_point(*parents)
+    tree = workspace.git.tree_of(base)
+    changed = workspace.changed_since(tree)
+    if changed:
+        raise CheckError(
+            f"a report comes with no change, and these files have changed: {listed(changed)}",
+            hint="undo or delete them, or submit them with `woodlot ready -m MESSAGE`",
+        )
+
+    title = shortened(first_line(report), 200)
+    review = Review(tree, parents, base, title, None, NOTHING_TO_CHECK, report=report)
+
+    def submitted(feature: Feature) -> Feature:
+        feature = reviews.submit(stages.skip_to_last_stage(feature), review, clock.now())
+        return reviews.begin_review_round(feature, time.time(), reviewer="")
+
+    workspace.update(submitted, did="ready")
+    return review
+
+
+def accept_report(workspace: Workspace) -> Done:
+    """Finish a feature whose report a person has approved. Needs the feature's lock."""
+    feature = workspace.update(lambda current: landings.accept_report(current, clock.now()), did="approve")
+    summary = (
+        f"Approved the report of {feature.name}, which is done. `{command('show', feature.name)}` keeps it"
+    )
+    return Done(feature, summary, command("clean", feature.name))
