@@ -2,6 +2,7 @@
 
 import json
 import re
+from unittest.mock import ANY
 
 import pytest
 
@@ -53,7 +54,9 @@ def test_from_spawn_to_merge_with_the_guard_feedback_and_a_resume(project, model
     assert "frozen" in model.result_of(late) and not project.has("form.py")
     assert "+v1" in model.result_of(ready) and "waits for a person's review" in model.result_of(ready)
     assert row["status"] == "active"
-    login.wait_for(tokens={"input": 700, "output": 140, "total": 840})  # a client writes its transcript late
+    login.wait_for(
+        tokens={"input": 700, "output": 140, "total": 840, "cost": ANY}
+    )  # a client writes its transcript late
     assert login.status() == "A  form.py" and login.request()["agentSaid"] == "It has a form."
     exit_codes = [ran["exitCode"] for ran in login.request()["agentCommands"]]
     assert exit_codes == ([None, None] if client.name == "codex" else [3, 0])  # Codex tells its hooks none

@@ -43,6 +43,15 @@ def test_a_small_change_needs_no_person_until_its_review(project, world, model, 
     assert "blocked" not in [event["event"] for event in world.events()]
 
 
+def test_gemini_still_asks_before_it_edits_an_agents_settings(project, world, model):
+    world.provide("node")
+    gemini = CLIENT_PROFILES["gemini"]
+    gemini.enable(world, model, [project.root])
+    edit = gemini.write(project.root / ".claude/worktrees/login/.mcp.json", "{}")
+    login = project.spawn("login", model.cue(edit), "--agent", "gemini")
+    assert "asks permission" in login.wait_for(state="needs input")["reason"] and not login.has(".mcp.json")
+
+
 def test_the_users_own_deny_and_ask_rules_win(project, world, model):
     permissions = {"deny": ["Edit(denied.py)", "Bash(git add:*)"], "ask": ["Bash(woodlot diff:*)"]}
     Folder(world, world.home).write(".claude/settings.json", json.dumps({"permissions": permissions}))

@@ -13,25 +13,35 @@ def breaking_changes(old, new):
 
 def _compare(path, old_schema, new_schema, old_document, new_document):
     """Yield the breaking changes of the value at `path`, and of everything inside it."""
-    old_forms = sorted(_alternatives(old_schema, old_document), key=_type)
-    new_forms = sorted(_alternatives(new_schema, new_document), key=_type)
-    old_types = [_type(form) for form in old_forms]
-    new_types = [_type(form) for form in new_forms]
+    old_forms = _alternatives(old_schema, old_document)
+    new_forms = _alternatives(new_schema, new_document)
+    old_types = sorted(set(map(_type, old_forms)))
+    new_types = sorted(set(map(_type, new_forms)))
     if old_types != new_types:
         yield f"{path} was {' or '.join(old_types)}, and is {' or '.join(new_types)}"
         return
 
-    for old_form, new_form in zip(old_forms, new_forms, strict=True):
-        new_members = _members(new_form)
-        for key, old_member in _members(old_form).items():
-            if key in new_members:
-                yield from _compare(f"{path}.{key}", old_member, new_members[key], old_document, new_document)
-            else:
-                yield f"{path}.{key} is gone"
+    # A new flag may add a form of the same type, so each old form is compared with the new one that is most like it.
+    for old_form in old_forms:
+        candidates = [form for form in new_forms if _type(form) == _type(old_form)]
+        changes = [
+            list(_compare_forms(path, old_form, form, old_document, new_document)) for form in candidates
+        ]
+        yield from min(changes, key=len)
 
-        for key in old_form.get("required", ()):
-            if key in new_members and key not in new_form.get("required", ()):
-                yield f"{path}.{key} may now be absent"
+
+def _compare_forms(path, old_form, new_form, old_document, new_document):
+    """Yield the breaking changes between two forms of one type."""
+    new_members = _members(new_form)
+    for key, old_member in _members(old_form).items():
+        if key in new_members:
+            yield from _compare(f"{path}.{key}", old_member, new_members[key], old_document, new_document)
+        else:
+            yield f"{path}.{key} is gone"
+
+    for key in old_form.get("required", ()):
+        if key in new_members and key not in new_form.get("required", ()):
+            yield f"{path}.{key} may now be absent"
 
 
 def _alternatives(schema, document):

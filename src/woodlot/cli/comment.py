@@ -21,7 +21,7 @@ from woodlot.operations.review import amend, comments
 
 @command()
 @required_name
-@click.argument("words", nargs=-1, metavar="[PATH:LINE[-LINE] TEXT]")
+@click.argument("words", nargs=-1, metavar="[[PATH:LINE[-LINE]] TEXT]")
 @click.option("--removed", is_flag=True, help="Comment on removed lines, by their old numbers.")
 @click.option("--edit", type=int, metavar="ID", help="Replace this comment's text with TEXT.")
 @click.option("--delete", type=int, metavar="ID", help="Delete this comment.")
@@ -32,7 +32,7 @@ from woodlot.operations.review import amend, comments
 @click.option("--finding", type=int, metavar="N", help="Make a comment of the finding with this number.")
 @json_of(Comment, list[Comment])
 def comment(name: str, words: tuple[str, ...], removed: bool, as_json: bool, **id_flags: int | None) -> None:
-    """Comment on lines of a change in review, or on a whole file. `revise` sends the unsent comments to the agent.
+    """Comment on lines of a change in review, on a file, or on all of it. `revise` sends the comments to the agent.
 
     With only NAME, list its comments. A TEXT of - is read from standard input.
     """
@@ -66,7 +66,7 @@ def comment(name: str, words: tuple[str, ...], removed: bool, as_json: bool, **i
             result = comments.comment_on_numbered_finding(fleet, feature, number)
         case _:
             action = "Added"
-            place = Place.parse(words[0])
+            place = Place.parse(words[0]) if len(words) == 2 else Place("")
             result = comments.add_comment(fleet, feature, place, text, side="old" if removed else "new")
 
     if as_json:
@@ -83,8 +83,10 @@ def _check_usage(comment_ids: dict[str, int], words: tuple[str, ...]) -> None:
         allowed_counts = [1]
     elif comment_ids:
         allowed_counts = [0]
+    elif words and Place.parse(words[0]).lines and " " not in words[0]:
+        allowed_counts = [2]  # that is a place whose text was forgotten
     else:
-        allowed_counts = [0, 2]
+        allowed_counts = [0, 1, 2]
 
     if len(comment_ids) > 1 or len(words) not in allowed_counts:
         raise click.UsageError(

@@ -175,15 +175,20 @@ def _settings(path: Path) -> dict[str, Any]:
 def _allow_rules(launch: Launch) -> list[dict[str, object]]:
     """Return the policy's rules for what the agent need not ask about. Any rule of the user's outranks them."""
     prefixes = [*launch.allowed_prefixes, *covered.STAGING_COMMANDS, *covered.command_prefixes(launch.rules)]
-    # This pattern is matched against the call's arguments as JSON.
+    commands = {"toolName": "run_shell_command", "commandPrefix": prefixes}
+
+    # These are matched against a call's arguments as JSON. Gemini has no lookahead, so exceptions need their own rule.
     worktree = re.escape(json.dumps(launch.feature.worktree_path, ensure_ascii=False)[1:-1])
+    path = '"file_path":"'
+    in_worktree = f"{path}({worktree}/|[^/~])"
     refused = "|".join(map(re.escape, ["..", *covered.SETTINGS_PATHS]))
-    in_worktree = f'"file_path":"(?:{worktree}/|(?![/~]))(?![^"]*(?:{refused}))'
-    rules: list[dict[str, object]] = [
-        {"toolName": "run_shell_command", "commandPrefix": prefixes},
-        {"toolName": ["write_file", "replace"], "argsPattern": in_worktree, "modes": ["default"]},
+    exceptions = f'{path}({refused})[/"]|{in_worktree}[^"]*({refused})[/"]'
+    edits = {"toolName": ["write_file", "replace"], "modes": ["default"]}
+    return [
+        {**commands, "decision": "allow", "priority": 0},
+        {**edits, "argsPattern": in_worktree, "decision": "allow", "priority": 0},
+        {**edits, "argsPattern": exceptions, "decision": "ask_user", "priority": 1},
     ]
-    return [rule | {"decision": "allow", "priority": 0} for rule in rules]
 
 
 def _users_policies(launch: Launch) -> list[str]:

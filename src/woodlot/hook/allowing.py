@@ -64,7 +64,7 @@ class Allowances:
     def _missing_for_command(self) -> list[str] | None:
         # Imported here to keep the shell's parser away from other tools' calls.
         from woodlot.hook.shell.kinds import kind_of
-        from woodlot.hook.shell.reading import plain_commands, program_reads
+        from woodlot.hook.shell.reading import plain_commands
 
         commands = plain_commands(self._event.command, may_read_files=False)
         if not commands or not within(resolve(".", self._event.cwd), self._worktree):
@@ -72,7 +72,7 @@ class Allowances:
 
         uncovered = [words for words in commands if not self._covers(words)]
         # Reading may go with an allowed command, as in `pytest | tail`. By itself, it is left to the client.
-        others = [words for words in uncovered if not (program_reads(*words) and self._stays_inside(words))]
+        others = [words for words in uncovered if not self._reads_only_inside(words)]
         if not others and len(uncovered) == len(commands):
             others = uncovered
 
@@ -99,6 +99,14 @@ class Allowances:
             return self._stays_inside(words)
         # With other arguments or variables, a test command can run anything, which only a sandbox makes safe.
         return self._is_confined and kind_of_test(words) in test_kinds_in(self._check)
+
+    def _reads_only_inside(self, words: list[str]) -> bool:
+        """Whether a command changes nothing, and reads nothing outside the worktree."""
+        from woodlot.hook.shell.reading import program_reads  # as above
+
+        # A pattern could match a link that leads out.
+        has_pattern = any(sign in word for word in words for sign in "*?[{")
+        return program_reads(*words) and not has_pattern and self._stays_inside(words)
 
     def _stays_inside(self, words: list[str]) -> bool:
         """Whether none of a command's arguments names a path outside the worktree."""

@@ -37,10 +37,11 @@ def test_a_report_comes_from_stdin_and_never_with_a_change(project):
     assert "a report, with no change" in audit.output("review")
 
 
-def test_work_that_is_left_in_an_approved_reports_worktree_is_not_cleaned_away(project):
+def test_work_that_is_left_in_an_approved_reports_worktree_is_named_and_kept(project):
     audit = project.new("audit")
     audit.woodlot("ready", "--report", "Found it")
     audit.approve()
     audit.write("fix.py", "x\n")
-    project.refuses("clean", "audit")
+    assert "fix.py" in project.woodlot("clean", "audit").stderr
+    project.woodlot("restore", "audit")
     assert audit.has("fix.py")

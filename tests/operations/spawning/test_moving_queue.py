@@ -74,7 +74,7 @@ def test_a_conflict_goes_to_the_agent_before_a_person_reads_the_request(project,
     resolve = bash("sed -i '/^[<=>]/d' CHANGELOG.md && woodlot ready")
     model.replace("they conflict with your change", look, resolve)
     project.commit({"CHANGELOG.md": "# Changes\nmain\n"})
-    until(lambda: login.record["reviewTree"] not in (None, first), login.explain)
+    until(lambda: login.show()["reviewTree"] not in (None, first), login.explain)
 
     assert "<<<<<<< your change\nlogin\n=======\nmain\n>>>>>>> main" in model.result_of(look)
     assert login.request()["conflicts"]["withTarget"] == []

@@ -12,7 +12,7 @@ _OWN_VERBS = (
 OWN_COMMANDS = [f"woodlot {verb}" for verb in _OWN_VERBS.split()]
 STAGING_COMMANDS = ["git add", "git rm", "git mv", "git restore --staged"]
 # An edit to one of these takes effect before any review, and could grant the agent more.
-SETTINGS_PATHS = [*SETTINGS_FOLDERS, ".mcp.json", "opencode.json", "opencode.jsonc", ".envrc"]
+SETTINGS_PATHS = [*SETTINGS_FOLDERS, ".mcp.json", "opencode.json", "opencode.jsonc", ".envrc", ".git"]
 
 ANY_ARGUMENTS = " *"
 

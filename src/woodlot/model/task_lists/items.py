@@ -15,7 +15,8 @@ _LONGEST_ITEM = 2 * MAX_TEXT_BYTES  # characters, with its indentation; its task
 # Kiro marks an optional task with a star after its box.
 CHECKBOX = re.compile(r"\[\s*+(?P<mark>[xX~✓✔/-]?)\s*\](?![(\[])(?P<star>\\?\*(?=\s))?\s*")
 _SET_ASIDE_MARKS = ("-", "~", "/")  # tools use them for "in progress" and for "cancelled"
-ID = r"[A-Z]{1,5}-?\d++[a-z]?|\d++(?:\.\d++)*+"  # such as T001, TASK-7 or 2.1
+# An atomic group, since a possessive one matches too much before Python 3.11.5.
+ID = r"[A-Z]{1,5}-?\d++[a-z]?|(?>\d+(?:\.\d+)*)"  # such as T001, TASK-7 or 2.1
 _LEADING_ID = re.compile(rf"[*_`\[]*+(?P<id>{ID})(?P<stop>[.:)]?)[*_`\]]*+[.:]?\s")
 _LABEL = re.compile(r"([*_`]*+)(?P<name>[^\W_][\w./-]*?)(?:\1:|:\1)(?:\s+|$)")
 _CAPITALISED_WORD = re.compile(r"[A-Z][a-z]+")
@@ -73,7 +74,7 @@ def task_items(outline: Outline, source: str) -> list[Item]:
             items[-1] = _with_part(items[-1], item)
         elif item.text:
             items.append(item)
-    return _with_names(items, source)
+    return items
 
 
 def _unmarked(line: str) -> str:
@@ -147,7 +148,7 @@ def _with_part(group: Item, part: Item) -> Item:
     )
 
 
-def _with_names(items: list[Item], source: str) -> list[Item]:
+def with_names(items: list[Item], source: str) -> list[Item]:
     """Give each item the name that it begins with, as in `api: Serve the orders`. Refuse a name that two have.
 
     An ordinary word, as in `Remove: the old flag`, stays in the text, and is a name only if an `after` uses it.

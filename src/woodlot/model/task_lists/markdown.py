@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from woodlot.model.errors import BadInput
 from woodlot.model.task_lists.context import Context
-from woodlot.model.task_lists.items import Item, has_checkbox, task_items
+from woodlot.model.task_lists.items import Item, has_checkbox, task_items, with_names
 from woodlot.model.task_lists.order import Order
 from woodlot.model.task_lists.outline import Outline, read_outline
 from woodlot.model.task_lists.task import Task, TaskList
@@ -21,6 +21,7 @@ def read_markdown(markdown: str, source: str) -> TaskList:
     outline = read_outline(markdown, source)
     items = task_items(outline, source)
     _refuse_if_no_list(outline, items, source)
+    items = with_names(items, source)
     context = Context(outline, items)
     order = Order(items, context)
 

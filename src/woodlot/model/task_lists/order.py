@@ -11,7 +11,7 @@ _PHASE = re.compile(r"(?i)\W*(phase|stage|step|milestone|wave)\s+(\d+|[A-Z])\b")
 _PARALLEL = re.compile(r"[\[(]P[\])]")  # spec-kit's mark for a task that needs no other of its phase
 
 _RANGE = rf"({ID})\b(?:\s?(?:-|\N{{EN DASH}}|to|through)\s?({ID})\b)?"
-_IDS = rf"(?:{_RANGE}(?:[\s,+&*`]|\band\b)*+)++"
+_IDS = rf"(?>(?:{_RANGE}(?>(?:[\s,+&*`]|\band\b)*))+)"
 _GAP = r"[\s:*_`]++"
 _DEPENDS = re.compile(
     rf"\b(?i:depends(?: on)?|dependent on|dependenc(?:y|ies)|blocked by){_GAP}(?i:tasks? )?(?P<ids>{_IDS})"

@@ -15,7 +15,7 @@ _MOST_LINES = 50_000
 _MOST_LIST_ITEMS = 10_000  # ticked and nested ones too
 
 MARKER = re.compile(r"\s*(?:[-+*]|\d+[.)])\s*")
-_OPENING_MARKERS = re.compile(r"(?m)^(?:[ \t>]*+(?:[-+*]|\d+[.)])(?!\S))++")
+_OPENING_MARKERS = re.compile(r"(?m)^(?>(?:[ \t>]*+(?:[-+*]|\d+[.)])(?!\S))+)")
 
 
 class Block(NamedTuple):

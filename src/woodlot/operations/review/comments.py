@@ -168,6 +168,8 @@ def _quote_lines(workspace: Workspace, tree: str, place: Place) -> tuple[str, ..
 
 def _resolve_place(workspace: Workspace, review: Review, place: Place, side: Side) -> tuple[Place, Side]:
     """Find the file that a typed place means, and the side of the diff that has its lines."""
+    if not place.path:
+        return place, "new"
     git = workspace.repository.git
     for path in possible_paths(workspace.fleet, workspace.feature, place.path):
         if side == "new" and diffs.text_in(git, review.tree, path) is not None:
