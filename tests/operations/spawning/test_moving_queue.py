@@ -64,7 +64,7 @@ def test_a_task_after_a_group_starts_when_whichever_attempt_has_landed(project, 
 def test_a_conflict_goes_to_the_agent_before_a_person_reads_the_request(project, model):
     project.commit({"CHANGELOG.md": "# Changes\n"})
     login = project.spawn(
-        "login", model.cue(bash("echo login >> CHANGELOG.md && woodlot ready")), "--unattended"
+        "login", model.cue(bash("echo login >> CHANGELOG.md && woodlot ready -m Login")), "--unattended"
     )
     first = login.wait_for(state="needs review", activity="idle")["reviewTree"]
     project.in_review("cart", {"CHANGELOG.md": "# Changes\ncart\n"})
