@@ -45,3 +45,7 @@ def test_odd_arguments_and_the_common_spellings(project, world):
     for script in ('eval "$(woodlot shell-init bash)"', "woodlot shell-init fish | source"):
         shell = "fish" if "fish" in script else "bash"
         assert "Usage: woodlot cd" in world.run(shell, "-c", f"{script}; woodlot cd --help").stdout
+
+
+def test_run_takes_variables_before_the_command(project):
+    assert project.new("login").woodlot("run", "--", "COLOUR=red", "printenv", "COLOUR").stdout == "red\n"

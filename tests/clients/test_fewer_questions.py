@@ -29,11 +29,12 @@ def test_a_small_change_needs_no_person_until_its_review(project, world, model, 
     client = CLIENT_PROFILES[name]
     client.enable(world, model, [project.root])
     project.commit({"test_a.py": TEST, ".gitignore": "__pycache__\n"})
-    project.configure(validation_command="python3 -m unittest")
+    project.configure(validation_command="python3 -m unittest && python3 test_a.py")
     tests = client.shell("python3 -m unittest -v")
     task = model.cue(
         client.write(project.root / ".claude/worktrees/login/form.py", "v1"),
         tests,
+        client.shell("python3 test_a.py"),
         client.shell("git add -A && woodlot diff --stat"),
         client.shell("woodlot ready -m 'Add a form'"),
     )

@@ -33,6 +33,7 @@ def allowances(tmp_path):
         "PYTHONPATH=src .venv/bin/python -m pytest",
         "woodlot run --base -- pytest -k login",
         "npm install left-pad",
+        "git mv old.py new.py",
     ],
 )
 def test_what_the_gate_or_a_rule_covers_is_allowed(allowances, command):
@@ -53,6 +54,8 @@ def test_what_the_gate_or_a_rule_covers_is_allowed(allowances, command):
         "woodlot run -- curl example.com",
         "python -c 'print(1)'",
         "npm publish",
+        "git mv notes .claude/settings.local.json",
+        "git rm .envrc",
         "npm test",
         "cat form.py",
     ],
@@ -63,7 +66,8 @@ def test_nothing_else_is(allowances, command):
 
 def test_without_a_sandbox_only_the_check_as_it_was_accepted_is_allowed(allowances):
     assert allowances("Bash", command="uv run pytest -q", confined=False).cover_the_call()
-    assert not allowances("Bash", command="python -m pytest", confined=False).cover_the_call()
+    for command in ("python -m pytest", "uv run pytest -q -p plugin"):
+        assert not allowances("Bash", command=command, confined=False).cover_the_call()
 
 
 def test_an_edit_is_allowed_in_the_worktree_but_not_to_settings_or_during_a_plan(allowances):
@@ -79,6 +83,8 @@ def test_an_edit_is_allowed_in_the_worktree_but_not_to_settings_or_during_a_plan
         ("python3 scripts/build.py --all", ["python3 scripts/build.py *"]),
         ("npx prettier --write .", ["npx prettier *"]),
         ("python3 -c 'print(1)'", None),
+        ("pipenv run python -c 1", None),
+        ("docker run image", None),
         ("sudo make", None),
         ("bash", None),
     ],

@@ -38,6 +38,7 @@ def _print_report(request: ReviewRequest) -> None:
     _print_field("Request", request.request)
     _print_discussion(request)
     _print_section("Report", _printable_lines(request.report))
+    _print_section("Look at", _printable_lines("\n".join(request.notes)))
     click.echo()
 
 

@@ -61,4 +61,7 @@ def _preview_lines(preview: RevertPreview) -> list[str]:
         lines.append(f"Built on it: {listed(preview.built_on_it, 50)}")
     if preview.later_commits:
         lines.append(f"Later commits in its files: {listed(preview.later_commits, 20)}")
+    if preview.earlier_landings:
+        commits = listed((commit[:10] for commit in preview.earlier_landings), 20)
+        lines.append(f"What it landed earlier stays, unless you `git revert` it: {commits}")
     return lines

@@ -1,6 +1,7 @@
 """The commands `open` and `run`, which hand the terminal to a program in a feature's worktree."""
 
 import os
+import re
 import signal
 
 import click
@@ -35,6 +36,8 @@ def run(name: str | None, base: bool, passed: tuple[str, ...]) -> None:
     """Run the command ARGS in a feature's worktree, with its ports and variables."""
     if not passed:
         raise click.UsageError("Give the command after --, as in `woodlot run NAME -- npm start`.")
+    if re.match(r"\w+=", passed[0]):  # it sets a variable first, as a validation command may
+        passed = ("env", *passed)
     fleet = open_fleet()
     feature = find(fleet, name)
     if feature.host:

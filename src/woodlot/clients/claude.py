@@ -150,6 +150,7 @@ def _write_launch_settings(launch: Launch) -> Path:
     # Set only in this file, so that a broken hook stops woodlot's own agents and none of the user's other sessions.
     hooks["PreToolUse"][0]["hooks"][0]["onFailure"] = "block"
     allowed = [f"Bash({prefix}:*)" for prefix in launch.allowed_prefixes]
+    allowed += [f"Bash({command})" for command in launch.allowed_commands]
     if launch.agent.unattended:
         allowed += ["Bash", "WebFetch", "WebSearch"]
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from woodlot.model.errors import BadInput, NotPermitted
 from woodlot.model.features.record import Agent, Feature
+from woodlot.model.guard import covered
 from woodlot.model.sessions.known_clients import CLIENTS
 from woodlot.store.home import Home
 from woodlot.system import files
@@ -34,7 +35,7 @@ class Launch(NamedTuple):
     briefing: str  # woodlot's standing instructions to the agent
     prompt: str  # empty to open the conversation and say nothing
     resume: bool
-    allowed_commands: list[str]  # what the agent may run without asking
+    check: str  # the validation command, which the agent may run without asking
     rules: list[str]  # the person's, from `answer --always`, for a client whose hook cannot apply them
     git_folders: list[Path]  # the parts of git's storage that it must be able to write
 
@@ -44,12 +45,15 @@ class Launch(NamedTuple):
         return self.home.feature(self.feature.id)
 
     @property
+    def allowed_commands(self) -> list[str]:
+        """The parts of the check, which may be run just as they are. Clients match each side of `&&` on its own."""
+        return [part.strip() for part in self.check.split("&&") if part.strip()]
+
+    @property
     def allowed_prefixes(self) -> list[str]:
-        """The allowed commands, split at `&&`, because clients match each part of `a && b` on its own."""
-        prefixes = []
-        for command in self.allowed_commands:
-            prefixes += [part.strip() for part in command.split("&&") if part.strip()]
-        return prefixes
+        """The commands that may be run with any arguments. For a test command, only a sandbox makes that safe."""
+        tests = [part for part in self.allowed_commands if "test" in part and self.feature.confined]
+        return [*covered.OWN_COMMANDS, *covered.STAGING_COMMANDS, *tests]
 
     @property
     def briefed_prompt(self) -> str:

@@ -174,7 +174,7 @@ def _settings(path: Path) -> dict[str, Any]:
 
 def _allow_rules(launch: Launch) -> list[dict[str, object]]:
     """Return the policy's rules for what the agent need not ask about. Any rule of the user's outranks them."""
-    prefixes = [*launch.allowed_prefixes, *covered.STAGING_COMMANDS, *covered.command_prefixes(launch.rules)]
+    prefixes = [*launch.allowed_prefixes, *covered.command_prefixes(launch.rules)]
     commands = {"toolName": "run_shell_command", "commandPrefix": prefixes}
 
     # These are matched against a call's arguments as JSON. Gemini has no lookahead, so exceptions need their own rule.
@@ -184,7 +184,15 @@ def _allow_rules(launch: Launch) -> list[dict[str, object]]:
     refused = "|".join(map(re.escape, ["..", *covered.SETTINGS_PATHS]))
     exceptions = f'{path}({refused})[/"]|{in_worktree}[^"]*({refused})[/"]'
     edits = {"toolName": ["write_file", "replace"], "modes": ["default"]}
+    exact_commands = [
+        {
+            "toolName": "run_shell_command",
+            "commandRegex": re.escape(json.dumps(command, ensure_ascii=False)[1:]),
+        }
+        for command in launch.allowed_commands
+    ]
     return [
+        *({**rule, "decision": "allow", "priority": 0} for rule in exact_commands),
         {**commands, "decision": "allow", "priority": 0},
         {**edits, "argsPattern": in_worktree, "decision": "allow", "priority": 0},
         {**edits, "argsPattern": exceptions, "decision": "ask_user", "priority": 1},

@@ -117,7 +117,7 @@ export const Woodlot = async ({ directory, client }) => {
   report("SessionStart", "");
   return {
     config: async (config) => {
-      const allowed = Object.fromEntries(woodlot.allowed.map((prefix) => [`${prefix} *`, "allow"]));
+      const allowed = Object.fromEntries(woodlot.allowed.map((pattern) => [pattern, "allow"]));
       config.permission = asRules(config.permission);
       // The last rule that matches wins, so these go after the user's default and before their other rules.
       const { "*": byDefault, ...usersRules } = asRules(config.permission.bash);

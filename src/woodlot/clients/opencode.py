@@ -11,7 +11,6 @@ import msgspec
 
 from woodlot.clients.client import Client, InputBox, Launch, OldestVersion, OwnFiles, Tokens
 from woodlot.model.errors import BadInput
-from woodlot.model.guard import covered
 from woodlot.store.launchers import hook_command
 from woodlot.system import environment, files
 from woodlot.system.environment import Environment
@@ -63,7 +62,7 @@ class OpenCode(Client):
 
     def variables(self, launch: Launch) -> dict[str, str]:
         plugin = launch.folder / "opencode.js"
-        allowed = [*launch.allowed_prefixes, *covered.STAGING_COMMANDS]
+        allowed = [*launch.allowed_commands, *(f"{prefix} *" for prefix in launch.allowed_prefixes)]
         parameters = {"hook": hook_command(launch.home, self.name), "allowed": allowed}
         source = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
         files.write_atomically(plugin, f"const woodlot = {json.dumps(parameters)};\n{source}".encode())

@@ -28,6 +28,7 @@ def overview(request: ReviewRequest, discussion: Discussion, message: str) -> It
     yield from _agents_own_prose(discussion)
     if request.report:
         yield Prose("Report", request.report)
+        yield from (Prose("Look at", note) for note in request.notes)
         return
     yield from _check_prose(request, discussion)
     for number, warning in enumerate(_warnings(request)):

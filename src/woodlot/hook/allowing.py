@@ -92,11 +92,18 @@ class Allowances:
             separator = words.index("--")
             return set(words[2:separator]) <= {"--base"} and self._covers(words[separator + 1 :])
 
-        check_parts = [part for part in self._check.split("&&") if part.strip()]
-        if _starts_with(words, [*covered.OWN_COMMANDS, *check_parts, *covered.command_prefixes(self._rules)]):
+        if words in [part.split() for part in self._check.split("&&")]:
+            return True
+        if _starts_with(words, [*covered.OWN_COMMANDS, *covered.command_prefixes(self._rules)]):
             return True
         if _starts_with(words, covered.STAGING_COMMANDS):
             return self._stays_inside(words)
+        if _starts_with(words, covered.MOVING_COMMANDS):
+            return (
+                self._stays_inside(words)
+                and not _has_pattern(words)
+                and all(map(self._is_plain_edit, words[2:]))
+            )
         # With other arguments or variables, a test command can run anything, which only a sandbox makes safe.
         return self._is_confined and kind_of_test(words) in test_kinds_in(self._check)
 
@@ -104,9 +111,7 @@ class Allowances:
         """Whether a command changes nothing, and reads nothing outside the worktree."""
         from woodlot.hook.shell.reading import program_reads  # as above
 
-        # A pattern could match a link that leads out.
-        has_pattern = any(sign in word for word in words for sign in "*?[{")
-        return program_reads(*words) and not has_pattern and self._stays_inside(words)
+        return program_reads(*words) and not _has_pattern(words) and self._stays_inside(words)
 
     def _stays_inside(self, words: list[str]) -> bool:
         """Whether none of a command's arguments names a path outside the worktree."""
@@ -136,6 +141,11 @@ def _rule_for_tool(event: Event) -> str | None:
     if event.tool.lower() == "websearch":
         return "WebSearch"
     return event.tool if event.tool.startswith("mcp__") else None
+
+
+def _has_pattern(words: list[str]) -> bool:
+    """Whether a command may have a pattern, which could match a link that leads out, or a settings file."""
+    return any(sign in word for word in words for sign in "*?[{")
 
 
 def _starts_with(words: list[str], prefixes: list[str]) -> bool:

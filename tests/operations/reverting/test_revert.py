@@ -36,8 +36,9 @@ def test_a_revert_reopens_the_feature_and_landing_it_again_brings_all_of_it(proj
     ]
 
     login = project.feature("login")
-    login.write("fix.py", "x\n")
     login.woodlot("ready")
+    assert "the same files that landed before" in login.notes()
+    login.write("fix.py", "x\n")
     assert login.shown_files() == ["README.md", "fix.py", "form.py"] and "It leaks" in login.notes()
     login.approve()
     login.woodlot("merge")
@@ -99,9 +100,34 @@ def test_a_feature_that_was_reverted_by_hand_is_shown_so(project):
     landed(project)
     project.git("revert", "--no-edit", "HEAD")
     assert project.json("show", "login")["state"] == "reverted"
+    assert "and now reverted" in project.output("history", "--unseen")
     assert "no longer has the change" in project.refuses("revert", "login", "-m", "Again")
     project.woodlot("clean", "login", code=None)
     assert project.json("show", "login")["state"] == "reverted"
+
+
+@pytest.mark.parametrize("how", ["merge", "rebase"])
+def test_what_a_hand_merged_branch_took_from_its_target_is_not_reverted(project, how):
+    login = project.approved("login", FILES)
+    project.commit({"colleague.py": "x\n"})
+    login.git(how, "main")
+    project.git("merge", "worktree-login")
+    project.woodlot("clean", "login")
+    project.woodlot("revert", "login", "-m", "It leaks")
+    assert project.has("colleague.py") and not project.has("form.py")
+
+
+def test_earlier_landings_stay_and_are_named(project):
+    login = landed(project)
+    first = project.git("rev-parse", "main")
+    login.woodlot("revise")
+    login.write("more.py", "x\n")
+    login.submit_and_approve()
+    login.woodlot("merge")
+    assert f"stays, unless you `git revert` it: {first[:10]}" in project.output(
+        "revert", "login", "-m", "Why"
+    )
+    assert project.has("form.py") and not project.has("more.py")
 
 
 def test_after_a_kill_at_any_step_a_repeat_finishes_it(project, world):

@@ -2,6 +2,7 @@
 
 from support.scripted_model import bash
 from support.waiting import until
+from support.workers import Workers
 
 
 def test_a_report_is_read_sent_back_and_approved_and_outlives_its_worktree(project, model):
@@ -40,8 +41,20 @@ def test_a_report_comes_from_stdin_and_never_with_a_change(project):
 def test_work_that_is_left_in_an_approved_reports_worktree_is_named_and_kept(project):
     audit = project.new("audit")
     audit.woodlot("ready", "--report", "Found it")
-    audit.approve()
     audit.write("fix.py", "x\n")
+    assert audit.request()["report"] == "Found it" and "will not land: fix.py" in audit.output("review")
+    audit.approve()
     assert "fix.py" in project.woodlot("clean", "audit").stderr
     project.woodlot("restore", "audit")
     assert audit.has("fix.py")
+
+
+def test_what_is_built_on_a_report_or_waits_for_it_goes_on_once_it_is_approved(project):
+    workers = Workers(project)
+    audit = project.new("audit")
+    audit.woodlot("ready", "--report", "Found it")
+    project.approved("fix", {"fix.py": "x\n"}, "--base", "audit")
+    workers.spawn("next", "A task", "--after", "audit")
+    audit.approve()
+    project.woodlot("merge", "fix")
+    assert project.has("fix.py") and "`woodlot show audit`" in workers.prompt("next")

@@ -6,26 +6,17 @@ from woodlot.hook.shell.syntax import root_of, text
 
 # These do what their first argument says.
 _WITH_SUBCOMMANDS = set(
-    "apt apt-get aws brew bun bundle cargo composer deno docker dotnet gcloud gem gh git go gradle helm just kubectl "
-    "make mix mvn npm pdm pip pip3 pnpm podman poetry rake systemctl terraform uv woodlot yarn".split()
+    "apt apt-get aws brew bun bundle cargo composer conda deno docker dotnet gcloud gem gh git go gradle hatch helm "
+    "just kubectl make mix mvn npm pdm pip pip3 pipenv pipx pnpm podman poetry rake systemctl terraform uv woodlot "
+    "yarn".split()
 )
 # These run whichever program or script comes next.
 _RUNNERS = (
-    *(
-        "uv run",
-        "poetry run",
-        "pdm run",
-        "uvx",
-        "npx",
-        "bunx",
-        "npm exec",
-        "pnpm exec",
-        "pnpm dlx",
-        "bundle exec",
-    ),
-    *("npm run", "pnpm run", "yarn run", "bun run"),
-)
-_INTERPRETER = r"(ba|da|z)?sh|python[\d.]*|node|perl|php|ruby"
+    "uv run, uv tool run, uvx, poetry run, pdm run, pipenv run, pipx run, hatch run, conda run, bundle exec, "
+    "npx, npm exec, npm x, pnpm exec, pnpm dlx, yarn exec, yarn dlx, bunx, bun x, npm run, pnpm run, yarn run, bun run"
+).split(", ")
+_INTERPRETER = r"(ba|da|fi|k|z)?sh|pwsh|python[\d.]*|node|tsx|ts-node|lua|perl|php|ruby|Rscript"
+_SUBCOMMANDS_THAT_RUN_ANYTHING = ("eval", "exec", "node", "run")
 # No first words say what these will do.
 _RUNS_ANYTHING = set(
     ". awk builtin command doas env eval exec find nice nohup setsid source ssh stdbuf su sudo time timeout watch "
@@ -62,7 +53,10 @@ def kind_of(words: list[str]) -> list[str] | None:
         return module and words[:2] + module
     if is_interpreter or program in _WITH_SUBCOMMANDS:
         has_subject = len(words) > 1 and re.fullmatch(r"[\w./][\w./:@+-]*", words[1])
-        return words[:2] if has_subject and words[:2] != ["woodlot", "run"] else None
+        runs_anything = (
+            has_subject and words[1] in _SUBCOMMANDS_THAT_RUN_ANYTHING and program not in ("cargo", "go")
+        )
+        return words[:2] if has_subject and not runs_anything else None
     return words[:1]
 
 

@@ -434,6 +434,7 @@ class Feature(Record, frozen=True, kw_only=True):
     merge_sought_at: str = ""  # a stamp of its target when that was last searched for its change
     landing: Landing | None = None  # its merge, once that has begun
     merged_as: str = ""  # if it landed without woodlot, the target's commit that brought its change
+    merged_from: str = ""  # if it landed without woodlot, the commit that its change is measured from
     reverted: Revert | None = None  # the revert that reopened it, until it lands again
     landed_tree: str = ""  # the worktree's tree when it landed
     remote: str = ""  # the remote that its branch is pushed to

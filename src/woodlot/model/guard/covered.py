@@ -10,7 +10,8 @@ _OWN_VERBS = (
     "ready revise update evidence dev diff status show list log history events checkpoints conflicts path"
 )
 OWN_COMMANDS = [f"woodlot {verb}" for verb in _OWN_VERBS.split()]
-STAGING_COMMANDS = ["git add", "git rm", "git mv", "git restore --staged"]
+STAGING_COMMANDS = ["git add", "git restore --staged"]
+MOVING_COMMANDS = ["git rm", "git mv"]  # these stage too, but also count as edits
 # An edit to one of these takes effect before any review, and could grant the agent more.
 SETTINGS_PATHS = [*SETTINGS_FOLDERS, ".mcp.json", "opencode.json", "opencode.jsonc", ".envrc", ".git"]
 

@@ -3,7 +3,7 @@
 import re
 
 from woodlot.model.errors import BadInput
-from woodlot.model.features.names import slug
+from woodlot.model.features.names import command, slug
 from woodlot.model.features.record import Feature, Need
 from woodlot.model.sessions.pipeline import Mode, Stage, next_stage
 from woodlot.model.settings.config import Config, StageConfig
@@ -100,7 +100,8 @@ your change, use `woodlot run --base -- COMMAND`.
 - If the worktree's set-up has not ended by your first edit or command, that call waits for it.
 - Servers that you start should use your own ports ({ports}). End processes by pid, never by name.
 - `woodlot evidence` measures your change as its reviewer will see it: whether your tests fail without it, which \
-lines they run, and whether old tests still run and pass. Run it before you finish, and fix or explain its findings.
+lines they run, and whether old tests still run and pass. Run it before you submit a change, and fix or explain \
+its findings.
 - To finish, run `woodlot ready -m 'MESSAGE'` as a command of its own, where MESSAGE is the commit message \
 for your whole change, as one quoted string. It runs {checks}. If they fail, fix the cause and run it again. \
 Add `--attach FILE` to show the reviewer a screenshot, a recording or a log.
@@ -150,6 +151,14 @@ def from_list(task: str, location: str, context: str) -> str:
     return "\n\n".join(parts)
 
 
+def after_reports(task: str, names: list[str]) -> str:
+    """Return a task, with how to read the reports of these features, which it has waited for."""
+    pointers = [
+        f"This task follows a report. Read it first, with `{command('show', name)}`." for name in names
+    ]
+    return "\n\n".join([task, *pointers])
+
+
 def stage_prompt(feature: Feature, config: Config, task: str) -> str:
     """Return the instructions for the feature's current stage, from the settings or else the default."""
     phased = feature.mode is Mode.PHASED
@@ -193,6 +202,8 @@ def feedback(feature: Feature, text: str, *, has_comments: bool = False) -> str:
     if has_comments:
         ending += " Then, in your last message, answer each comment on a line that begins with its number: `#N: ...`."
     opening = "The reviewer asks for changes. That is the user, and you can edit your worktree again."
+    if feature.report:
+        opening = "The reviewer, who is the user, has sent your report back."
     return f"{opening}\n\n{text}\n\n{ending}"
 
 

@@ -44,13 +44,18 @@ def accept_report(feature: Feature, now: str) -> Feature:
 
 
 def merge_elsewhere(
-    feature: Feature, tree: str, now: str, *, commit: str = "", flags: tuple[str, ...] = ()
+    feature: Feature, tree: str, now: str, *, base: str = "", commit: str = "", flags: tuple[str, ...] = ()
 ) -> Feature:
-    """Mark the feature as merged because someone has landed `tree` without woodlot, as `commit` if that is known."""
+    """Mark the feature as merged because someone has landed `tree` without woodlot.
+
+    `base` is what its change is measured from, and `commit` is the one that brought it. Either may be unknown.
+    """
     refuse_abandoned(feature)
     if feature.phase not in (Phase.IMPLEMENTING, Phase.REVIEW):
         check_step(feature.phase, Phase.MERGED, feature.name)
-    merged = replace(unblock(feature), phase=Phase.MERGED, merged_at=now, merged_as=commit, flags=flags)
+    merged = replace(
+        unblock(feature), phase=Phase.MERGED, merged_at=now, merged_as=commit, merged_from=base, flags=flags
+    )
     return _landed(merged, tree)
 
 

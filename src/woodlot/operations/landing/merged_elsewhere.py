@@ -24,10 +24,18 @@ def notice_merge(fleet: Fleet, feature: Feature) -> Feature:
         tree = merged_tree(Workspace(fleet, feature))
         if not tree:
             return feature
-        base = feature.review.base if feature.review else feature.base_commit
+        base = _base_of_merged(Workspace(fleet, feature))
         commit = commit_that_brought(Workspace(fleet, feature), base, tree)
         return record_merged(
             fleet,
             feature,
-            lambda current: landings.merge_elsewhere(current, tree, clock.now(), commit=commit),
+            lambda current: landings.merge_elsewhere(current, tree, clock.now(), base=base, commit=commit),
         )
+
+
+def _base_of_merged(workspace: Workspace) -> str:
+    """Return what a merged change is measured from. Its branch may have taken the target in since its review."""
+    feature = workspace.feature
+    if feature.host and feature.review:
+        return feature.review.base
+    return workspace.fork_point(f"refs/heads/{feature.branch}")

@@ -20,6 +20,11 @@ from woodlot.operations.core.operation import query
 def history(fleet: Fleet, name: str | None) -> list[HistoryEntry]:
     """Return a feature's history, oldest entry first. If several features have had the name, the newest is meant."""
     feature_id = find(fleet, None).id if name is None else newest_id_for(fleet, name)
+    return history_of_id(fleet, feature_id)
+
+
+def history_of_id(fleet: Fleet, feature_id: str) -> list[HistoryEntry]:
+    """Return the history of the feature with this id, oldest entry first."""
     lines = fleet.registry.history.newest_first(fleet.registry.read().last_history, feature_id, "id")
     entries = []
     for line in reversed(list(lines)):

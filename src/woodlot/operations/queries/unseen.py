@@ -14,8 +14,10 @@ from woodlot.model.landing.conflict_rules import paths_in_reason, union_advice
 from woodlot.model.results import Result
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
+from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.queries.status import quick_view
 from woodlot.operations.sessions.tokens import token_use
+from woodlot.operations.worktree.landed import was_reverted
 from woodlot.store.json_file import JsonFile
 from woodlot.system import clock
 
@@ -102,6 +104,10 @@ def _facts(fleet: Fleet, feature: Feature, entries: list[HistoryEntry]) -> Facts
         tokens = token_use(fleet, feature)
 
     view = quick_view(fleet, feature.id)
+    with suppress(WoodlotError, OSError):  # its repository is gone
+        if feature.merged_at and was_reverted(Workspace(fleet, feature)):
+            name = view.address if view else feature.name
+            return Facts(name, feature.repo, State.REVERTED.value, False, waits, tokens)
     if view is None:  # its record is in the archive
         state = State.CLEANED if feature.cleaned_at else State.ABANDONED
         return Facts(feature.name, feature.repo, state.value, False, waits, tokens)

@@ -14,7 +14,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find, unfinished_in
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.queries.history import newest_id_for
+from woodlot.operations.queries.history import history_of_id, newest_id_for
 from woodlot.operations.repository.base_branch import Base, resolve_base
 from woodlot.operations.repository.fetch import fetch_or_use_last
 from woodlot.operations.worktree.landed import landed_change
@@ -31,6 +31,7 @@ class RevertPreview(Result, frozen=True):
     files: list[FileChange]  # what the revert would change
     built_on_it: list[str]  # the features and queued tasks that build on it
     later_commits: list[str]  # the id and subject of each later commit that has changed one of its files
+    earlier_landings: list[str]  # the commits of earlier rounds that it landed, which stay
 
     @property
     def question(self) -> str:
@@ -41,6 +42,10 @@ class RevertPreview(Result, frozen=True):
             text += f" Built on it: {listed(self.built_on_it)}."
         if self.later_commits:
             text += f" Later commits in its files: {listed(self.later_commits)}."
+        if self.earlier_landings:
+            text += (
+                f" What it landed earlier stays: {listed(commit[:10] for commit in self.earlier_landings)}."
+            )
         return text
 
 
@@ -71,7 +76,10 @@ def landed_feature(fleet: Fleet, name: str | None) -> Feature:
 def plan_revert(fleet: Fleet, feature: Feature) -> RevertPlan:
     """Return what reverting a feature would do. Refuse if it is not on its target, or cannot be taken out cleanly."""
     if not feature.merged_at or feature.report:
-        raise WrongState(f"{feature.name} has landed nothing", hint=command("show", feature.name))
+        raise WrongState(
+            f"{feature.name} is not a merged change now",
+            hint=f"`{command('history', feature.name)}` names any commit that it has landed, for `git revert`",
+        )
     workspace = Workspace(fleet, feature)
     git = workspace.repository.git
     old, landed_tree = _change_to_undo(workspace)
@@ -104,6 +112,7 @@ def plan_revert(fleet: Fleet, feature: Feature) -> RevertPlan:
         diffs.file_changes(git, base.commit, undone.tree),
         built_on_it,
         later_commits,
+        _earlier_landings(fleet, feature),
     )
     return RevertPlan(feature, base, undone.tree, landed_tree, preview)
 
@@ -167,3 +176,14 @@ def _later_commits(workspace: Workspace, tip: str, paths: list[str]) -> list[str
         "--literal-pathspecs", "log", *flags, stdin=f"{landed}..{tip}\n--\n{pathspecs}"
     )
     return log.splitlines()
+
+
+def _earlier_landings(fleet: Fleet, feature: Feature) -> list[str]:
+    """Return the commits that the feature landed as before its last landing, and that no revert has taken out."""
+    commits: list[str] = []
+    for entry in history_of_id(fleet, feature.id):
+        if entry.action == "merge" and entry.commit:
+            commits.append(entry.commit)
+        elif entry.action == "revert":
+            commits = commits[:-1]
+    return [commit for commit in commits if commit != feature.landed_commit]

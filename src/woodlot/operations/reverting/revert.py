@@ -77,7 +77,7 @@ def revert(fleet: Fleet, feature: Feature, reason: str, *, shown: str = "", anyw
         if reopened.agent
         else f"put it right in {reopened.worktree}, then `{command('ready', reopened.name)}`"
     )
-    return Done(reopened, f"{summary} {reopened.name} is open again, with its whole change", then)
+    return Done(reopened, f"{summary} {reopened.name} is open again, with that change", then)
 
 
 def _reverting(fleet: Fleet, feature: Feature) -> list[Feature]:

@@ -48,9 +48,9 @@ def approve(fleet: Fleet, feature: Feature, *, request: str, message: str = "") 
         _require_same_request(feature, request)
         if review.objection:
             raise _fails_since_amended_error(feature, review)
-        location.require_branch_as_reviewed()
         if review.report:
             return _approve_report(workspace)
+        location.require_branch_as_reviewed()
 
         if message.strip():
             review = _replace_message(workspace, message)

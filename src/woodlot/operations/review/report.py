@@ -51,7 +51,14 @@ def submit_report(workspace: Workspace, report: str) -> Review:
 
 def accept_report(workspace: Workspace) -> Done:
     """Finish a feature whose report a person has approved. Needs the feature's lock."""
-    feature = workspace.update(lambda current: landings.accept_report(current, clock.now()), did="approve")
+    fleet = workspace.fleet
+    with fleet.registry.transaction() as registry:
+        feature = registry.put(landings.accept_report(registry.current(workspace.feature), clock.now()))
+        fleet.note(registry, feature, "approve")
+        for child in list(registry.unfinished()):
+            if child.git_dir == feature.git_dir and child.target == feature.branch:
+                registry.put(landings.follow_parent(child, feature, child.base_commit))
+    workspace.feature = feature
     summary = (
         f"Approved the report of {feature.name}, which is done. `{command('show', feature.name)}` keeps it"
     )

@@ -7,10 +7,11 @@ from woodlot.model.errors import CheckError, MergeConflict
 from woodlot.model.features.display_state import landing_verb
 from woodlot.model.features.lifecycle import Purpose
 from woodlot.model.features.names import command
-from woodlot.model.features.record import Feature, Review
+from woodlot.model.features.record import Feature, Revert, Review
 from woodlot.model.results import Result
 from woodlot.model.review.patch import FileChange
 from woodlot.model.review.request_id import request_id
+from woodlot.model.text import listed
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
@@ -38,6 +39,7 @@ from woodlot.operations.review.submitted import (
 from woodlot.operations.review.submodule_notes import submodule_change_notes
 from woodlot.system import diffs
 from woodlot.system.diffs import Commit
+from woodlot.system.git import Git
 
 
 class ReviewRequest(Result, frozen=True):
@@ -188,8 +190,12 @@ def _build_request(workspace: Workspace, review: Review, *, running: bool) -> Re
     notes += parent_notes(workspace, review)
     notes += location_of(workspace).review_notes()
     notes += feature.notes
+    if review.report and not feature.host and workspace.exists:
+        changed = workspace.changed_since(review.tree)
+        if changed:
+            notes.append(f"These files have changed since the report, and will not land: {listed(changed)}")
     if feature.reverted:
-        notes.append(f"It landed before, and was reverted: {feature.reverted.reason}")
+        notes.insert(0, _reverted_note(git, review, feature.reverted))
     if feature.outside_note:
         notes.append(feature.outside_note)
     notes += review.notes
@@ -237,3 +243,12 @@ def _build_request(workspace: Workspace, review: Review, *, running: bool) -> Re
         land=landing_verb(feature),
         discussion=discussion,
     )
+
+
+def _reverted_note(git: Git, review: Review, revert: Revert) -> str:
+    """Return the note for a feature that was reverted, which says so if its files are just as they were then."""
+    if git.resolve(f"{revert.tree}^{{tree}}"):
+        changed_since = set(git.changed_paths(revert.tree, review.tree))
+        if changed_since.isdisjoint(git.changed_paths(review.base, review.tree)):
+            return f"These are the same files that landed before, and were reverted: {revert.reason}"
+    return f"It landed before, and was reverted: {revert.reason}"

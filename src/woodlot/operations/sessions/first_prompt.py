@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from woodlot.clients.client import Client, Launch
 from woodlot.model.features.record import Agent, Feature
-from woodlot.model.guard import covered
 from woodlot.model.sessions import prompts
 from woodlot.model.settings.config import AgentConfig
 from woodlot.model.text import printable
@@ -61,7 +60,7 @@ def open_conversation(workspace: Workspace, client: Client, env: Environment) ->
         briefing=_briefing(workspace, client),
         prompt=prompt,
         resume=resume,
-        allowed_commands=[*covered.OWN_COMMANDS, workspace.validation_command],
+        check=workspace.validation_command,
         rules=list(read_state(workspace.fleet.home, workspace.repository.git_dir).allowed),
         git_folders=agents_git_folders(workspace),
     )

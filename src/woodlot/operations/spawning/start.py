@@ -14,6 +14,7 @@ from woodlot.model.errors import WoodlotError, WrongState, as_error
 from woodlot.model.features.lifecycle import Purpose
 from woodlot.model.features.record import Feature
 from woodlot.model.guard.permissions import JOB
+from woodlot.model.sessions import prompts
 from woodlot.model.settings.config import Config
 from woodlot.model.spawning.queue import QueuedTask, awaited_ids, was_cut_off
 from woodlot.model.text import listed, printable
@@ -138,9 +139,10 @@ def _saved_environment(fleet: Fleet, item: QueuedTask) -> Environment:
 def _order_for(fleet: Fleet, item: QueuedTask, anyway: bool) -> Order:
     """Return the order that creates a queued task's feature, with its base resolved now."""
     config = read_settings(fleet.home, item_repository(fleet, item), item.base or "HEAD").config
+    landed = _landed_dependencies(item, known_features(fleet, [item]))
     return Order(
         item.name,
-        item.task,
+        prompts.after_reports(item.task, [feature.name for feature in landed if feature.report]),
         branch=item.branch,
         agent=item.agent,
         mode=item.mode,

@@ -92,6 +92,8 @@ def landed_change(workspace: Workspace) -> tuple[str, str] | None:
     if feature.report:
         return None
     base = feature.review.base if feature.review else feature.base_commit
+    if feature.merged_from and feature.landing is None:
+        base = feature.merged_from
     change = (base, feature.landed_tree)
     known = workspace.repository.git_dir.is_dir() and all(
         part and workspace.repository.git.resolve(f"{part}^{{tree}}") for part in change

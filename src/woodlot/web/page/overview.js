@@ -34,6 +34,7 @@ export function overview(request, discussion, message, actions) {
       Agent: collapsibleProse(discussion.agentSaid),
       "It ran": commandList(discussion.agentCommands),
       Report: h("p", "prose", request.report),
+      "Look at": warningItems.length > 0 && h("ul", "", warningItems),
     });
   }
   return definitionList("overview card", {

@@ -37,6 +37,8 @@ class LocalWorktree:
     def is_request_outdated(self) -> bool:
         workspace = self._workspace
         review = review_of(workspace.feature)
+        if review.report:
+            return False  # it is about no files, so none can outdate it
         has_other_checks = (
             review.checks is not None
             and not workspace.feature.approval
