@@ -171,5 +171,5 @@ def test_it_opens_with_the_news_and_reverts_what_has_landed(project):
         await ui.press(*"Bad", "enter")
         await ui.until(lambda: not project.has("login.txt"))
 
-    pilot_dashboard(project, story, size=(100, 30))
+    pilot_dashboard(project, story, size=(100, 30), with_news=True)
     assert project.git("log", "-1", "--format=%b").startswith("Bad")

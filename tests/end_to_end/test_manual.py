@@ -60,6 +60,7 @@ def test_every_shell_example_is_one_that_a_test_runs():
         "backlog.md": 3,
         "web.md": 3,
         "hosts.md": 1,
+        "landing.md": 1,
         "recipes.md": 1,
         "troubleshooting.md": 1,
         "guard.md": 1,
@@ -104,6 +105,12 @@ def test_the_examples_of_a_days_work_run(project):
     run_in_terminal(project, script).shows("[exit 0]")
     names = {row["name"] for row in project.json("list")}
     assert names == {"add-login-form", "docs", "api", "ui", "cache-2"}
+
+
+def test_the_example_of_a_revert_runs(project, world):
+    project.approved("login", {"form.py": "v1\n"}).woodlot("merge")
+    world.run("sh", "-c", example("landing.md", "revert"), cwd=project.root)
+    assert not project.has("form.py")
 
 
 def test_the_example_of_a_run_on_the_base_runs(project, world):

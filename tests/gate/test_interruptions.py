@@ -92,6 +92,7 @@ def test_a_repeat_finishes_the_command_after_a_fault_at_any_step(project, world,
     expected = outcome(project, world)
 
     for step in itertools.count() if THOROUGH else itertools.count(int(fault == "full"), 3):
+        world.kill_everything()  # a supervisor would write to the folder while it is replaced
         shutil.rmtree(world.root)
         shutil.copytree(saved, world.root, symlinks=True)
         hit = world.run("faults", fault, step, *args, cwd=project.root, code=None)

@@ -102,6 +102,7 @@ def test_an_abandoned_feature_whose_place_was_taken_is_restored_beside_it(projec
 def test_repeating_a_killed_new_does_not_delete_what_has_taken_its_place(project, world):
     world.wrap_git(f'case "$*" in *read-tree*) mkdir {world.root}/once 2>/dev/null && kill -9 $PPID;; esac')
     project.woodlot("new", "a", code=-9)
+    world.kill_everything()  # its git is still writing the files
     untouched = replace(project.feature("a"), worktree_on_another_branch)
     assert "in use already" in project.refuses("new", "a") and untouched()
 

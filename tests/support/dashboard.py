@@ -62,7 +62,7 @@ class Driver:
             await self.sees(then)
 
 
-def pilot_dashboard(project, story, size=(80, 24), env=None):
+def pilot_dashboard(project, story, size=(80, 24), env=None, *, with_news=False):
     """Open the dashboard in a project, and run the coroutine function `story` with its `Driver`."""
 
     async def run():
@@ -70,6 +70,8 @@ def pilot_dashboard(project, story, size=(80, 24), env=None):
             await story(Driver(pilot))
             pilot.app.workers.cancel_all()  # as a real exit does; run_test takes the widgets away first
 
+    if not with_news:  # which would repeat the table's words
+        project.woodlot("history", "--unseen")
     with (
         mock.patch.dict(os.environ, project.world.env | (env or {}), clear=True),
         contextlib.chdir(project.root),

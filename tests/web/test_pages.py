@@ -260,7 +260,7 @@ def test_the_queue_and_the_attempts(project, browser):
     workers.submitted("try-1"), workers.submitted("try-2")
     workers.spawn("later", "What comes next", "--after", "try-1")
     with paired_page(browser, Web(project), "phone") as page:
-        expect(page.locator("section", has_text="Queued in shop")).to_contain_text("waits for try-1 to land")
+        expect(page.locator("section", has_text="Queued in shop")).to_contain_text("waits for try to land")
         press(page, "Compare try-1")
         expect(page.locator(".diff")).to_contain_text("try-2.txt")
         fits_and_has_labels(page)

@@ -46,6 +46,7 @@ FOR_ANYONE = """
     pending_commands phase_state plan present_request question_of refused_writes_of
     repair require_review script_log trash_size
     host_names list_hosts report user_hooks_installed wake_if_needed location
+    allowed_rules default_agent unseen
 """
 HOLDING_NONE = (
     "adopt adopt_as_created adoptable ask claim new post resumable resume run_agent send spawn spawn_attempts "

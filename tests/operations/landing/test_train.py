@@ -186,6 +186,7 @@ def test_a_kill_at_any_step_lands_all_or_nothing_and_a_repeat_finishes(project, 
         project.approved(name, {name: name})
     saved = shutil.copytree(world.root, world.scratch / "saved", symlinks=True)
     for step in itertools.count(0, 1 if THOROUGH else 3):
+        world.kill_everything()
         shutil.rmtree(world.root)
         shutil.copytree(saved, world.root, symlinks=True)
         if (

@@ -31,7 +31,9 @@ def test_list_puts_those_who_need_a_person_first_with_the_next_command(project):
     assert first.startswith("login") and "needs review" in first and "woodlot review login" in first
     assert second.endswith("[bold]Cache\\x1b[2J it")
     listed = [
-        row | {"tokens": None, "processes": [], "devUrl": None, "attempt": None, "refusedWrites": []}
+        row
+        | {"tokens": None, "processes": [], "devUrl": None, "attempt": None, "refusedWrites": []}
+        | {"report": None, "landedCommit": None}
         for row in project.json("list")
     ]
     assert listed == [project.json("show", "login"), project.json("show", "cache")]

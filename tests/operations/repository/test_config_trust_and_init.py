@@ -21,7 +21,7 @@ def test_commands_run_only_once_accepted_and_again_when_they_change(project):
 
     project.write(CONFIG, 'setup_script = "touch one"\nvalidation_command = "touch two"\n')
     assert "touch two" in login.refuses("ready") and not login.has("two")
-    assert project.json("trust") == {"accepted": {"validation_command": "touch two"}}
+    assert project.json("trust")["accepted"] == {"validation_command": "touch two"}
     login.woodlot("ready")
     assert login.has("two")
 
@@ -79,7 +79,7 @@ def test_init_writes_what_it_detected_and_accepts_it(project):
         "setup_script": "go mod download",
         "validation_command": "go test ./...",
     }
-    assert project.status() == f"?? {CONFIG}" and project.json("trust") == {"accepted": {}}
+    assert project.status() == f"?? {CONFIG}" and project.json("trust")["accepted"] == {}
 
 
 def test_init_keeps_what_is_there_and_uninstall_takes_back_only_its_own(project, world):

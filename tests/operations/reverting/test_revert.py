@@ -96,6 +96,7 @@ def test_a_feature_that_landed_by_pull_request_is_reverted_by_one(project, githu
     assert "form.py" not in project.files_on("origin/main") and project.feature("login").has("form.py")
 
 
+@pytest.mark.quick
 def test_a_feature_that_was_reverted_by_hand_is_shown_so(project):
     landed(project)
     project.git("revert", "--no-edit", "HEAD")

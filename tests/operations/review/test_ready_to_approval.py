@@ -31,7 +31,7 @@ def test_the_request_shows_what_a_reviewer_needs(project):
         "47 tests passed",
     ):
         assert text in shown
-    for action in ("approve:", "show diff:", "modify:"):
+    for action in ("approve:", "show diff:", "modify (send it back):"):
         assert action in shown
     assert login.show()["reviewTree"] in shown
 

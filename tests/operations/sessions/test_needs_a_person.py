@@ -117,7 +117,7 @@ def test_fresh_starts_over_and_so_does_a_lost_conversation(project, model, world
     login = project.feature("login")
     project.woodlot("resume", "login")
     first = login.wait_for(activity="idle", status="blocked")["agent"]["conversation"]
-    assert login.show()["tokens"] == {"input": 100, "output": 20, "total": 120}
+    assert login.show()["tokens"] == {"input": 100, "output": 20, "total": 120, "cost": None}
 
     project.woodlot("resume", "login", "--fresh")
     until(lambda: model.times_received("An earlier session may have worked on this"), login.explain)

@@ -66,7 +66,7 @@ def test_the_dashboard_shows_the_queue_and_the_attempts(project, world):
     workers.release("later")
 
     async def story(ui):
-        await ui.sees("waits for try-1 to land")
+        await ui.sees("waits for try to land")
         await ui.sees("1 queued")
         await ui.press("=", then="try-2.txt +")
         await ui.press("q", "P", then="Keep try-1, and abandon the other attempts?")

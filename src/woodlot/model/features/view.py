@@ -1,6 +1,7 @@
 """A feature as `list` and `show` give it: its record, and what was observed about it."""
 
 from msgspec import field
+from msgspec.structs import replace
 
 from woodlot.model.features.record import Feature, Record
 from woodlot.model.results import Json, Result
@@ -43,6 +44,9 @@ class FeatureView(Result, frozen=True, kw_only=True):
         if self.question:
             return self.question.gist
         return first_line(self.reason or self.stored_text("description"))
+
+    def with_label(self, label: str) -> "FeatureView":
+        return replace(self, label=label)
 
     def stored_text(self, key: str) -> str:
         """Return the stored text under one of the keys that every tool's records have, or ""."""

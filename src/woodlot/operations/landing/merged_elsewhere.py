@@ -24,7 +24,7 @@ def notice_merge(fleet: Fleet, feature: Feature) -> Feature:
         tree = merged_tree(Workspace(fleet, feature))
         if not tree:
             return feature
-        base = _base_of_merged(Workspace(fleet, feature))
+        base = _base_of_merged(Workspace(fleet, feature), tree)
         commit = commit_that_brought(Workspace(fleet, feature), base, tree)
         return record_merged(
             fleet,
@@ -33,9 +33,21 @@ def notice_merge(fleet: Fleet, feature: Feature) -> Feature:
         )
 
 
-def _base_of_merged(workspace: Workspace) -> str:
+def _base_of_merged(workspace: Workspace, tree: str) -> str:
     """Return what a merged change is measured from. Its branch may have taken the target in since its review."""
     feature = workspace.feature
     if feature.host and feature.review:
         return feature.review.base
-    return workspace.fork_point(f"refs/heads/{feature.branch}")
+
+    # The target has the feature's own commits now, so look for the newest shared commit that has none of them.
+    git = workspace.repository.git
+    shared = workspace.fork_point(f"refs/heads/{feature.branch}")
+    if git.tree_of(shared) != tree:
+        return shared
+    candidates = git.commits(shared, without=[feature.base_commit])
+    own_commits = workspace.commits_made().intersection(candidates)
+    if own_commits:
+        for commit in candidates:
+            if own_commits.isdisjoint(git.commits(commit, without=[feature.base_commit])):
+                return commit
+    return feature.base_commit

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from woodlot.model.errors import NotFound
 from woodlot.model.features.display_state import (
@@ -191,7 +191,7 @@ def _detail(fleet: Fleet, contents: Contents, key: str) -> FeatureDetail:
 def _view(fleet: Fleet, contents: Contents, key: str, git_state: GitState) -> FeatureView:
     """Return the view of the record with this key."""
     view = _unlabelled_view(fleet, contents, key, git_state)
-    return replace(view, label=state_label(view.state, view.feature))
+    return view.with_label(state_label(view.state, view.feature))
 
 
 def _unlabelled_view(fleet: Fleet, contents: Contents, key: str, git_state: GitState) -> FeatureView:

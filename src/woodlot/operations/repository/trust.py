@@ -29,9 +29,7 @@ class Accepted(Result, frozen=True):
     """What `trust` did."""
 
     accepted: dict[str, str]  # the commands that were new or changed, by their key in the config
-    allowed: tuple[
-        str, ...
-    ] = ()  # what the repository's agents may do without asking, from `answer --always`
+    allowed: tuple[str, ...] = ()  # the rules that `answer --always` has added
 
 
 @query
