@@ -110,9 +110,9 @@ def fleet(world):
         "AskUserQuestion",
         question(("Which colour?", "Moss", "Slate")).input,
     )
-    project.spawn("cache", "Cache the price list", "--agent", "scripted").write(
-        "app.py", APP.replace("import prices", "import cache")
-    )
+    cache = project.spawn("cache", "Cache the price list", "--agent", "scripted")
+    cache.wait_for(state="running")
+    cache.write("app.py", APP.replace("import prices", "import cache"))
     return project
 
 

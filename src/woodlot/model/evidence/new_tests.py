@@ -27,13 +27,10 @@ def judge_new_tests(change: Change, before: Run, after: Run, mixed: Run) -> Part
     if failing or unable:
         sentences = []
         if failing:
-            verb = "fails" if len(failing) == 1 else "fail"
-            sentences.append(f"{_count(failing, added)} {verb} without the change.")
+            sentences.append(f"{_count_with_verb(failing, added, 'fail')} without the change.")
         if unable:
-            verb = "uses" if len(unable) == 1 else "use"
-            sentences.append(
-                f"{_count(unable, added)} {verb} what the change adds, and cannot run without it."
-            )
+            start = _count_with_verb(unable, added, "use")
+            sentences.append(f"{start} what the change adds, and cannot run without it.")
         return Part(summary=sentences, counts=counts)
 
     if mixed.passed:
@@ -70,11 +67,13 @@ def _tests_that_need_the_change(after: Run, mixed: Run, added: list[Test]) -> tu
     return failing, unable
 
 
-def _count(tests: list[Test], added: list[Test]) -> str:
-    """Return a count such as "6 new tests". Tests that only share a broken file with new ones are left out."""
+def _count_with_verb(tests: list[Test], added: list[Test], verb: str) -> str:
+    """Return words such as "6 new tests fail". Tests that only share a broken file with new ones are left out."""
     added_ids = {test.id for test in added}
     new_count = sum(test.id in added_ids for test in tests)
-    return count_tests(new_count, "new") if new_count else count_tests(len(tests))
+    count = new_count or len(tests)
+    subject = count_tests(count, "new") if new_count else count_tests(count)
+    return f"{subject} {verb}s" if count == 1 else f"{subject} {verb}"
 
 
 def _finding(change: Change, added: list[Test]) -> Finding:
