@@ -1,6 +1,7 @@
 """The real clients ask nothing about what the gate covers, and still obey their user's own rules."""
 
 import json
+import re
 
 import pytest
 import tomli_w
@@ -85,6 +86,12 @@ def test_always_allows_that_kind_of_command_for_the_repositorys_agents_until_it_
     assert question_about(second, "build.py d") and not second.has("d")
 
 
+def test_the_cost_shows_once_the_client_has_recorded_it(project, model):
+    project.spawn("login", model.cue("Red or blue?"), "--unattended").wait_for(state="needs input")
+    project.woodlot("stop", "login")
+    assert "login: stopped (120 tokens, under $0.01)" in project.output("history", "--unseen")
+
+
 def test_spawn_says_at_once_that_the_client_will_ask_for_trust(project, world, model):
     assert "trust" not in project.output("spawn", "known")
     assert "will ask whether to trust" in world.project("other").output("spawn", "unknown")
@@ -99,3 +106,15 @@ def test_the_default_agent_is_a_setting_and_only_the_user_can_make_it_unattended
     Folder(world, world.fleet).write("config.toml", tomli_w.dumps({"unattended": True}))
     assert project.spawn("b").record["agent"]["unattended"]
     assert not project.spawn("c", "--attended").record["agent"]["unattended"]
+
+
+@pytest.mark.parametrize("name", cases("copilot", also=["opencode"]))
+def test_another_clients_own_deny_rule_wins_too(project, world, model, name):
+    client = CLIENT_PROFILES[name]
+    client.enable(world, model, [project.root])
+    world.env["OPENCODE_CONFIG_CONTENT"] = json.dumps({"permission": {"bash": {"git add *": "deny"}}})
+    project.configure(agents={"copilot": {"args": ["--deny-tool=shell(git add)"]}})
+    look = client.shell("woodlot diff")
+    stage = client.shell("git add README.md")
+    login = project.spawn("login", model.cue(look, stage), "--agent", name)
+    assert re.search("(?i)denied|prevents", until(lambda: model.result_of(stage), login.explain, timeout=180))

@@ -196,6 +196,10 @@ class Client(ABC):
         """Whether the client will open a dialog about trust when it starts in a new folder below `worktrees`."""
         return False
 
+    def hook_would_override_user(self, launch: Launch) -> bool:
+        """Whether the user has deny rules that the client would pass over for a call that the hook allows."""
+        return False
+
     def new_conversation(self) -> str:
         """Return an id for a conversation that is about to start, or "" if the client chooses its own."""
         return ""

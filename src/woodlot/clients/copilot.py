@@ -65,6 +65,17 @@ class Copilot(Client):
             is_below_any(worktrees, config.get("trustedFolders", ())) or self.is_given(args, "--trust-folder")
         )
 
+    def hook_would_override_user(self, launch: Launch) -> bool:
+        if any(argument.startswith("--deny-") for argument in launch.args):
+            return True
+        folder = _config_folder(launch.env)
+        settings = [
+            folder / "config.json",
+            folder / "settings.json",
+            *launch.feature.worktree.glob(".github/copilot/*.json"),
+        ]
+        return any(re.search(r'"(deny|denied\w*|ask)"', files.read_text(path) or "") for path in settings)
+
     def new_conversation(self) -> str:
         return str(uuid.uuid4())
 

@@ -17,6 +17,7 @@ class Allowances:
         self._worktree = worktree
         self._check = text(launch, "check")
         self._is_confined = launch.get("confined") is True
+        self._only_own_commands = launch.get("onlyOwnCommands") is True
         # The rules are read at each call, so that a new one reaches the agents that are running.
         rules = _read_object(text(launch, "rulesFile")).get("allowed")
         self.can_have_rules = "rulesFile" in launch
@@ -35,6 +36,8 @@ class Allowances:
         event = self._event
         if event.is_planning:
             return False  # the person has asked for a plan first
+        if self._only_own_commands:
+            return bool(event.command) and _runs_only_own_commands(event.command)
         if event.writes:
             return all(map(self._is_plain_edit, event.writes))
         return self.missing_rules() == []
@@ -141,6 +144,13 @@ def _rule_for_tool(event: Event) -> str | None:
     if event.tool.lower() == "websearch":
         return "WebSearch"
     return event.tool if event.tool.startswith("mcp__") else None
+
+
+def _runs_only_own_commands(script: str) -> bool:
+    from woodlot.hook.shell.reading import plain_commands  # slow to import
+
+    commands = plain_commands(script, may_read_files=False) or []
+    return bool(commands) and all(_starts_with(words, covered.OWN_COMMANDS) for words in commands)
 
 
 def _has_pattern(words: list[str]) -> bool:

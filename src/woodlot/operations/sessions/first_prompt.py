@@ -49,7 +49,6 @@ def open_conversation(workspace: Workspace, client: Client, env: Environment) ->
     if client.prompts_on_resume or not resume:
         prompt = _with_messages(workspace, client, prompt)
 
-    _tell_hook_what_is_allowed(workspace)
     launch = Launch(
         home=workspace.fleet.home,
         feature=workspace.feature,
@@ -64,14 +63,16 @@ def open_conversation(workspace: Workspace, client: Client, env: Environment) ->
         rules=list(read_state(workspace.fleet.home, workspace.repository.git_dir).allowed),
         git_folders=agents_git_folders(workspace),
     )
+    _tell_hook_what_is_allowed(workspace, only_own_commands=client.hook_would_override_user(launch))
     return Opening(client.command(launch), client.variables(launch), bool(prompt))
 
 
-def _tell_hook_what_is_allowed(workspace: Workspace) -> None:
+def _tell_hook_what_is_allowed(workspace: Workspace, *, only_own_commands: bool) -> None:
     """Write the file from which `hook/allowing.py` learns the check, and where the person's rules are."""
     allowed = {
         "check": workspace.validation_command,
         "confined": workspace.feature.confined,
+        "onlyOwnCommands": only_own_commands,
     }
     if not workspace.feature.controller:  # the person could not list or remove a host's rules
         allowed["rulesFile"] = str(state_file(workspace.fleet.home, workspace.repository.git_dir))
