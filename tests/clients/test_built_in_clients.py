@@ -12,7 +12,6 @@ from support.project import Folder
 from support.scripted_model import Call, Failure
 from support.thorough import cases
 from support.waiting import until
-from woodlot.model.sessions.known_clients import BUILT_IN
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -29,7 +28,7 @@ def each(*names, also=()):
     return pytest.mark.parametrize("client", cases(*names, also=also), indirect=True)
 
 
-@each(*(name for name in BUILT_IN if name != "claude"), also=["claude"])  # it has test_main_job.py
+@each("codex", "gemini", "copilot", also=["claude", "opencode"])  # those two have whole stories of their own
 def test_from_spawn_to_merge_with_the_guard_feedback_and_a_resume(project, model, client):
     project.commit({".gemini/settings.json": '{\n  // the team\'s\n  "ui": {"hideTips": true}\n}\n'})
     project.configure(validation_command="true")
