@@ -43,9 +43,11 @@ class Allowances:
         return self.missing_rules() == []
 
     def have_rule_for_the_call(self) -> bool:
-        """Whether the call needs no prompt, and would without the person's rules."""
+        """Whether the call needs no prompt, but would need one without the person's rules."""
+        if not self._rules:
+            return False
         without_rules = Allowances(self._event, self._worktree, {})
-        return self.missing_rules() == [] and without_rules.missing_rules() != [] and bool(self._rules)
+        return self.missing_rules() == [] and without_rules.missing_rules() != []
 
     def missing_rules(self) -> list[str] | None:
         """Return the rules that the call lacks to run without a prompt, or None if no rule could allow it."""

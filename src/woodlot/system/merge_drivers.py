@@ -17,6 +17,9 @@ def wrongly_merged_paths(git: Git, *, base: str, change: str, new_base: str, mer
         return []
 
     differing = sorted(changed_by_both.intersection(git.changed_paths(change, new_base)))
+    if not differing:
+        return []
+
     # For each path, git prints the path, the attribute's name and its value.
     fields = git.fields("check-attr", "-z", "--stdin", "merge", stdin=null_terminated(differing))
 

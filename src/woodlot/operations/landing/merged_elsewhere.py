@@ -21,11 +21,12 @@ def notice_merge(fleet: Fleet, feature: Feature) -> Feature:
         # The feature may have changed while this waited for its lock.
         if not feature.open or feature.landing:
             return feature
-        tree = merged_tree(Workspace(fleet, feature))
+        workspace = Workspace(fleet, feature)
+        tree = merged_tree(workspace)
         if not tree:
             return feature
-        base = _base_of_merged(Workspace(fleet, feature), tree)
-        commit = commit_that_brought(Workspace(fleet, feature), base, tree)
+        base = _base_of_merged(workspace, tree)
+        commit = commit_that_brought(workspace, base, tree)
         return record_merged(
             fleet,
             feature,

@@ -1,6 +1,7 @@
 """What the supervisor does for a feature when its target has moved, whoever moved it."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from woodlot.model.errors import Conflict, WoodlotError
 from woodlot.model.features.lifecycle import Purpose
@@ -23,13 +24,9 @@ from woodlot.system.ref_files import branch_stamp
 def send_back_conflicts(fleet: Fleet, feature: Feature) -> None:
     """Have the agent resolve a conflict between its request and the target, before a person reads the request."""
     stamp = branch_stamp(feature.git_dir, feature.target)
-    try:
+    with _errors_as_warnings(fleet, feature):  # the review then names the conflict
         if _has_conflicts(Workspace(fleet, feature)):
             _update(fleet, feature)
-    except Killed:
-        raise
-    except WoodlotError as error:  # the review then names the conflict
-        fleet.warn(f"{feature.name}: {error.message}")
     fleet.update(feature, lambda current: landings.record_conflicts_sought(current, feature.review, stamp))
 
 
@@ -55,10 +52,17 @@ def _update(fleet: Fleet, seen: Feature) -> None:
 def look_for_merge(fleet: Fleet, feature: Feature) -> None:
     """Notice if a feature that a queued task waits for has landed without woodlot."""
     stamp = branch_stamp(feature.git_dir, feature.target)
-    try:
+    with _errors_as_warnings(fleet, feature):
         notice_merge(fleet, feature)
+    fleet.update(feature, lambda current: landings.record_merge_sought(current, stamp))
+
+
+@contextmanager
+def _errors_as_warnings(fleet: Fleet, feature: Feature) -> Iterator[None]:
+    """Turn an error into a warning, so that the job is not repeated until the target moves. A kill is passed on."""
+    try:
+        yield
     except Killed:
         raise
     except WoodlotError as error:
         fleet.warn(f"{feature.name}: {error.message}")
-    fleet.update(feature, lambda current: landings.record_merge_sought(current, stamp))
