@@ -19,7 +19,7 @@ def allowances(tmp_path):
         payload = {"hook_event_name": "PreToolUse", "cwd": str(worktree), "permission_mode": mode}
         event = Dialect("claude").read(payload | {"tool_name": tool, "tool_input": arguments})
         launch = {"check": "uv run pytest -q", "confined": confined, "rulesFile": str(rules)}
-        return Allowances(event, str(worktree), launch)
+        return Allowances(event, [str(worktree), str(tmp_path / "api")], launch)
 
     return judge
 
@@ -34,6 +34,7 @@ def allowances(tmp_path):
         "woodlot run --base -- pytest -k login",
         "npm install left-pad",
         "git mv old.py new.py",
+        "cd ../api && pytest",
     ],
 )
 def test_what_the_gate_or_a_rule_covers_is_allowed(allowances, command):
@@ -50,6 +51,7 @@ def test_what_the_gate_or_a_rule_covers_is_allowed(allowances, command):
         "pytest; cat out/secret",
         "pytest; cat */secret",
         "cd .. && pytest",
+        "cd src && cd ../api && pytest",
         "git add ../secret",
         "woodlot run -- curl example.com",
         "python -c 'print(1)'",

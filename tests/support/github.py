@@ -99,12 +99,13 @@ class FakeGitHub(ThreadingHTTPServer):
         self.world = project.world
         self.settings = {}  # what the project's config needs for this forge
         self.remotes = {}  # owner -> their bare repository
+        self.other_owners = []  # those of repositories that are no forks of acme/shop
         self.queries = []  # every GraphQL query that has been received
 
         # Tests change these to say what GitHub has.
         self.pulls = []
         self.issues = []
-        self.threads = []  # review threads, which show on every pull request
+        self.threads = []  # review threads, which show on every pull request unless they have a `pull`
         self.suites = []  # check suites, which show on every commit
         self.checks = {}  # commit -> its check runs and statuses
         self.logs = {}  # job id -> its log
@@ -122,15 +123,25 @@ class FakeGitHub(ThreadingHTTPServer):
         self.origin = self.add_remote("origin", "acme")
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
-    def add_remote(self, name, owner):
+    def add_remote(self, name, owner, project=None):
         """Add a remote with a GitHub URL, which git maps to a real bare repository. Return that repository."""
+        project = project or self.project
         bare = self.world.root / f"{owner}.git"
         url = f"http://{HOST}/{owner}/shop.git"
-        self.project.git("clone", "-q", "--bare", ".", bare)
-        self.project.git("config", "--global", f"url.{bare}.insteadOf", url)
-        self.project.git("remote", "add", name, url)
+        project.git("clone", "-q", "--bare", ".", bare)
+        project.git("config", "--global", f"url.{bare}.insteadOf", url)
+        project.git("remote", "add", name, url)
         self.remotes[owner] = Folder(self.world, bare)
         return self.remotes[owner]
+
+    def add_repository(self, project, owner):
+        """Give another project an origin, which belongs to `owner`. Its pull requests are numbered with the rest."""
+        self.other_owners.append(owner)
+        return self.add_remote("origin", owner, project)
+
+    def _home_of(self, owner):
+        """Return the owner of the repository that has the pull requests of `owner`'s."""
+        return owner if owner in self.other_owners else "acme"
 
     def colleague(self, branch="main"):
         """Return another person's clone of the origin."""
@@ -150,10 +161,11 @@ class FakeGitHub(ThreadingHTTPServer):
         pull = self.pulls[number - 1]
         head = self.head(number)
         base = pull["baseRefName"]
-        tree = self.origin.git("merge-tree", "--write-tree", base, head)
-        commit = self.origin.git("commit-tree", tree, "-p", base, "-m", "Squashed")
-        self.origin.git("update-ref", f"refs/heads/{base}", commit)
-        self.origin.git("branch", "-D", pull["headRefName"])
+        origin = self.remotes[pull["home"]]
+        tree = origin.git("merge-tree", "--write-tree", base, head)
+        commit = origin.git("commit-tree", tree, "-p", base, "-m", "Squashed")
+        origin.git("update-ref", f"refs/heads/{base}", commit)
+        origin.git("branch", "-D", pull["headRefName"])
         pull |= {"state": "MERGED", "mergedHead": head}
 
     def pull(self, number):
@@ -186,15 +198,17 @@ class FakeGitHub(ThreadingHTTPServer):
         """Open a pull request with these fields, and return it."""
         owner, _, branch = fields["headRefName"].rpartition(":")
         number = len(self.pulls) + 1
+        home = fields.get("repositoryId", "R_acme").removeprefix("R_")
         assigned = {
             "id": f"PR_{number}",
+            "home": home,
             "number": number,
-            "url": f"http://{HOST}/acme/shop/pull/{number}",
+            "url": f"http://{HOST}/{home}/shop/pull/{number}",
             "state": "OPEN",
             "mergeable": "MERGEABLE",
         }
         self.pulls.append(
-            fields | assigned | {"headRefName": branch, "headRepositoryOwner": self._owner(owner or "acme")}
+            fields | assigned | {"headRefName": branch, "headRepositoryOwner": self._owner(owner or home)}
         )
         return self.pulls[-1]
 
@@ -211,7 +225,8 @@ class FakeGitHub(ThreadingHTTPServer):
         if operation == "PullRequestForBranch":
             return {"repository": {"pullRequests": {"nodes": []}, "defaultBranchRef": {"name": "main"}}}
         assert operation == "RepositoryInfo", query
-        about = {"id": "R_1", "name": "shop", "owner": {"login": "acme"}, "viewerPermission": "WRITE"}
+        home = self._home_of(variables["owner"])
+        about = {"id": f"R_{home}", "name": "shop", "owner": {"login": home}, "viewerPermission": "WRITE"}
         return {"repository": about | {"defaultBranchRef": {"name": "main"}}}
 
     def _repository(self, _info, owner, **_):
@@ -222,17 +237,20 @@ class FakeGitHub(ThreadingHTTPServer):
                 "nodes": [
                     pull
                     for pull in self.pulls
-                    if pull["headRefName"] == headRefName and pull["state"] in states
+                    if pull["headRefName"] == headRefName
+                    and pull["state"] in states
+                    and pull["home"] == self._home_of(owner)
                 ]
             }
 
         def by_number(_info, number):
             head = self.head(number)
+            threads = [thread for thread in self.threads if thread.get("pull", number) == number]
             extra = {
                 "headRefOid": head,
                 "commits": {"nodes": [{"commit": self._commit(head)}]},
-                "reviewThreads": _paginated([{"diffSide": "RIGHT"} | thread for thread in self.threads]),
-                "reviews": {"totalCount": len(self.threads)},
+                "reviewThreads": _paginated([{"diffSide": "RIGHT"} | thread for thread in threads]),
+                "reviews": {"totalCount": len(threads)},
             }
             return self.pulls[number - 1] | extra
 

@@ -236,6 +236,10 @@ class Feature(Folder):
         trees = [checkpoint["tree"] for checkpoint in self.project.json("checkpoints", self.name)]
         return {self.project.git("show", f"{tree}:{path}", code=None) for tree in trees}
 
+    def unsent_messages(self):
+        """Return the messages that wait for the feature's agent."""
+        return [(self.folder / f"messages/{id}.text").read_text() for id in self.record["outbox"]]
+
     def screen(self):
         """Return what the agent's pane shows."""
         return self.world.tmux("capture-pane", "-p", "-t", self.record["tmuxSessionId"], code=None)

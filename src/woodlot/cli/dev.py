@@ -7,7 +7,7 @@ from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, json_of, optional_name
 from woodlot.model.features import names
 from woodlot.model.hosts.shared_results import DevServer
-from woodlot.operations.core.lookup import find
+from woodlot.operations.core.lookup import find_member
 from woodlot.operations.worktree.dev import WAIT_SECONDS
 from woodlot.operations.worktree.dev import dev as run_dev
 
@@ -28,7 +28,7 @@ from woodlot.operations.worktree.dev import dev as run_dev
 def dev(name: str | None, stop: bool, wait: float, as_json: bool) -> None:
     """Start a feature's dev server on its own port, wait until it answers, and print its address."""
     fleet = open_fleet()
-    feature = find(fleet, name)
+    feature = find_member(fleet, name)
     server = run_dev(fleet, feature, stop=stop, wait=wait)
     if as_json:
         terminal.print_json(server)

@@ -9,12 +9,14 @@ import click
 
 from woodlot.cli.context import current_repository, open_fleet
 from woodlot.cli.options import (
+    also_options,
     base_option,
     branch_option,
     command,
     json_of,
     no_cache_flag,
     optional_name,
+    repositories_asked_for,
     yes_flag,
 )
 from woodlot.cli.outcome import print_result
@@ -29,6 +31,7 @@ from woodlot.operations.sessions import claim as holds
 @command()
 @click.argument("name")
 @click.argument("text", default="")
+@also_options
 @base_option
 @branch_option
 @click.option("--no-claim", is_flag=True, help="When an agent runs this, do not assign the feature to it.")
@@ -36,11 +39,22 @@ from woodlot.operations.sessions import claim as holds
 @yes_flag
 @json_of(Changed)
 def new(
-    name: str, text: str, base: str, branch: str, no_claim: bool, no_cache: bool, yes: bool, as_json: bool
+    name: str,
+    text: str,
+    also: tuple[str, ...],
+    alone: bool,
+    base: str,
+    branch: str,
+    no_claim: bool,
+    no_cache: bool,
+    yes: bool,
+    as_json: bool,
 ) -> None:
     """Make a worktree, set it up, run the checks once, and print its path. No agent is started."""
     fleet = open_fleet()
-    order = Order(name, text, base=base, branch=branch, no_cache=no_cache)
+    order = Order(
+        name, text, base=base, branch=branch, no_cache=no_cache, also=repositories_asked_for(also, alone)
+    )
     create = partial(new_feature, fleet, order, current_repository(fleet), claim=not no_claim)
     result = run_with_failure_prompts(fleet, partial(run_with_trust_prompts, fleet, create, yes=yes))
     print_result(fleet, result, as_json, output=result.feature.worktree_path)

@@ -101,7 +101,7 @@ def _complete_feature_name(_context: click.Context, _parameter: click.Parameter,
 
     with suppress(WoodlotError, OSError):
         contents = Registry(Home.locate(os.environ)).read()
-        known = contents.known()
+        known = contents.known_leads()
         names = []
         for key in known:
             if not contents.is_finished(key):
@@ -146,3 +146,22 @@ confine_flag = click.option(
     default=None,
     help="Require a sandbox for the agent and the code that it writes, or use none.",
 )
+
+
+def also_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Add --also and --alone to a command, which passes their values to `repositories_asked_for`."""
+    also = click.option(
+        "--also",
+        multiple=True,
+        metavar="PATH",
+        help="Make this repository part of the feature too. Repeatable. By default, the setting `also`.",
+    )
+    alone = click.option("--alone", is_flag=True, help="Use only this repository, whatever `also` says.")
+    return also(alone(function))
+
+
+def repositories_asked_for(also: tuple[str, ...], alone: bool) -> tuple[str, ...] | None:
+    """Return the paths of a new feature's other repositories, or None if that is left to the settings."""
+    if also and alone:
+        raise click.UsageError("Give only one of --also and --alone.")
+    return also if also or alone else None

@@ -75,9 +75,11 @@ def announce_selection(fleet: Fleet, features: list[Feature]) -> list[str]:
 
 
 def _is_in_current_repository(fleet: Fleet, feature: Feature) -> bool:
-    """Whether the caller's folder is inside the feature's main checkout or its worktree."""
+    """Whether the caller's folder is inside one of the feature's main checkouts or worktrees."""
     cwd = fleet.context.cwd
-    return cwd is not None and any(cwd.is_relative_to(folder) for folder in (feature.repo, feature.worktree))
+    members = fleet.registry.read().members(feature) or [feature]
+    folders = [folder for member in members for folder in (member.repo, member.worktree)]
+    return cwd is not None and any(cwd.is_relative_to(folder) for folder in folders)
 
 
 def run_for_each(

@@ -9,6 +9,7 @@ import click
 from woodlot.cli import terminal
 from woodlot.cli.errors import show_error
 from woodlot.model.errors import ForwardedError, NotPermitted
+from woodlot.model.features.groups import MOST_MEMBERS
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature
 from woodlot.model.results import Done
@@ -20,8 +21,8 @@ from woodlot.store.settings import CONFIG_FILE
 
 T = TypeVar("T")
 
-# One question each about the forge's server, the config's commands, and running without a sandbox.
-_MAX_TRUST_QUESTIONS = 3
+# One question each about the forge's server, running without a sandbox, and each repository's commands.
+_MAX_TRUST_QUESTIONS = 2 + MOST_MEMBERS
 
 
 def run_with_trust_prompts(fleet: Fleet, operation: Callable[[], T], *, yes: bool) -> T:
@@ -56,7 +57,9 @@ def _ask_about_sandbox(fleet: Fleet, error: NoSandbox, *, yes: bool) -> None:
 def confirm_commands(fleet: Fleet, untrusted: Untrusted, *, yes: bool) -> Accepted:
     """Show a config's untrusted commands, and record that the person accepts them, or raise NotPermitted."""
     if list(untrusted.commands) != ["forge_url"]:
-        click.echo(f"{CONFIG_FILE} has woodlot run these commands:", err=True)
+        is_here = fleet.context.cwd and fleet.context.cwd.is_relative_to(untrusted.repository.root)
+        file = CONFIG_FILE if is_here else untrusted.repository.root / CONFIG_FILE
+        click.echo(terminal.styled(f"{file} has woodlot run these commands:"), err=True)
     for line in untrusted.output.split("\n"):
         click.echo(f"  {terminal.styled(line, bold=True)}", err=True)
     if "forge_url" in untrusted.commands:

@@ -6,14 +6,13 @@ import sys
 import textwrap
 from collections.abc import Iterator
 from itertools import zip_longest
-from pathlib import Path
 
 import click
 
 from woodlot.cli.terminal import styled
 from woodlot.model.features.display_state import waiting_since
-from woodlot.model.features.record import Feature
-from woodlot.model.features.view import FeatureDetail, FeatureView
+from woodlot.model.features.record import Feature, PullRequest
+from woodlot.model.features.view import FeatureDetail, FeatureView, RepositoryView
 from woodlot.model.sessions.pipeline import Stage
 from woodlot.model.sessions.question import Question
 from woodlot.model.sessions.stalls import STOPPED_AND_SAID
@@ -75,7 +74,7 @@ def print_features(rows: list[FeatureView]) -> None:
 
 def _feature_table(rows: list[FeatureView]) -> list[list[str]]:
     """Return the cells of the header and of each feature's line. The last two columns are NEXT and DETAIL."""
-    show_repo = len({row.stored_text("repo") for row in rows}) > 1
+    show_repo = len({row.stored_text("repo") for row in rows}) > 1 or any(row.repositories for row in rows)
     show_host = any(row.stored_text("host") for row in rows)
 
     header = ["NAME"]
@@ -88,7 +87,7 @@ def _feature_table(rows: list[FeatureView]) -> list[list[str]]:
     for row in rows:
         cells = [row.address]
         if show_repo:
-            cells.append(Path(row.stored_text("repo")).name)
+            cells.append(row.repository_label)
         if show_host:
             cells.append(row.stored_text("host"))
         cells += [_state_label(row), row.next, row.gist]
@@ -126,7 +125,7 @@ def print_feature(view: FeatureDetail) -> None:
     click.echo(styled(view.address, bold=True))
     for label, value in fields:
         if value:
-            click.echo(f"  {styled(label.ljust(16), dim=True)}{printable(str(value))}")
+            click.echo(f"  {styled(f'{label} '.ljust(16), dim=True)}{printable(str(value))}")
     if view.report:
         click.echo(f"\n{styled('Report', bold=True)}\n{textwrap.indent(printable(view.report), '  ')}")
     if view.question:
@@ -176,28 +175,52 @@ def _feature_fields(view: FeatureDetail, feature: Feature) -> Iterator[tuple[str
     yield "issue", feature.issue
     if feature.stage is not Stage.SLFG:
         yield "stage", feature.stage
-    yield "worktree", view.stored_text("worktreePath")
-    yield "branch", _describe_branch(view, feature)
+    for repository in view.repositories:
+        yield from _repository_fields(repository)
+    if not view.repositories:
+        yield "worktree", view.stored_text("worktreePath")
+        yield "branch", _describe_branch(view, feature.branch, f"from {feature.base_branch}")
 
     yield from _agent_fields(view, feature)
     yield from feature.artifacts.items()
-    yield from _check_fields(feature)
-
-    if feature.pr:
-        yield "pull request", _join_nonempty(feature.pr.url, f"CI {feature.pr.ci_status}")
-    yield "review tree", view.review_tree
+    if not view.repositories:
+        yield from _check_fields(feature)
+        yield "pull request", _describe_pull_request(feature.pr)
+        yield "review tree", view.review_tree
     yield "dev server", view.dev_url
-    yield "ports", ", ".join(f"{name} {port}" for name, port in view.stored["ports"].items())
+    if not view.repositories:
+        yield "ports", _describe_ports(view.stored["ports"])
     processes = [f"{shortened(process.command, 60)} (pid {process.pid})" for process in view.processes]
     yield "processes", ", ".join(processes)
     yield "done" if feature.report else "merged", feature.merged_at
-    yield "landed as", feature.landed_commit[:10]
+    if not view.repositories:
+        yield "landed as", feature.landed_commit[:10]
     yield "cleaned", feature.cleaned_at
     yield "log", view.log
 
 
-def _describe_branch(view: FeatureDetail, feature: Feature) -> str:
-    parts = [feature.branch, f"from {feature.base_branch}"]
+def _repository_fields(repository: RepositoryView) -> Iterator[tuple[str, object]]:
+    """Yield the labels and values for one repository of a feature that has several."""
+    yield printable(repository.name), repository.worktree_path
+    yield "  branch", _describe_branch(repository, repository.branch, f"into {repository.target}")
+    yield "  ports", _describe_ports(repository.ports)
+    yield "  checks", repository.checks
+    yield "  pull request", _describe_pull_request(repository.pr)
+    yield "  landed as", repository.landed_commit[:10]
+
+
+def _describe_ports(ports: dict[str, int]) -> str:
+    return ", ".join(f"{name} {port}" for name, port in ports.items())
+
+
+def _describe_pull_request(pr: PullRequest | None) -> str:
+    if pr is None:
+        return ""
+    return _join_nonempty(pr.url, "merged" if pr.merged else f"CI {pr.ci_status}")
+
+
+def _describe_branch(view: FeatureDetail | RepositoryView, *names: str) -> str:
+    parts = list(names)
     if view.ahead is not None:
         parts.append(f"{view.ahead} ahead, {view.behind} behind")
     if view.dirty:

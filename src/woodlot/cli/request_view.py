@@ -10,7 +10,7 @@ from woodlot.model.review.agent_reports import AgentCommand, Attachment
 from woodlot.model.review.comments import Comment
 from woodlot.model.review.patch import FileChange
 from woodlot.model.text import counted, first_line, format_size, listed, shortened
-from woodlot.operations.review.request import ReviewRequest
+from woodlot.operations.review.request_result import ReviewRequest
 from woodlot.system.diffs import Commit
 
 _MOST_COMMANDS = 20
@@ -49,10 +49,13 @@ def _print_header(request: ReviewRequest) -> None:
         title += " (approved)"
     click.echo(styled(title, bold=True))
 
-    _print_field("Repo", styled(request.repo))
-    _print_field("Branch", styled(f"{request.branch}, into {request.target}"))
-    _print_field("Base", styled(f"{request.base_branch} at {request.base_commit[:10]}"))
-    _print_field("Tree", request.tree)
+    for repository in request.repositories:
+        _print_field("Repo", styled(f"{repository.repo}: {repository.destination}"))
+    if not request.repositories:
+        _print_field("Repo", styled(request.repo))
+        _print_field("Branch", styled(f"{request.branch}, into {request.target}"))
+        _print_field("Base", styled(f"{request.base_branch} at {request.base_commit[:10]}"))
+        _print_field("Tree", request.tree)
     _print_field("Request", request.request)
     _print_checks(request)
 
@@ -129,7 +132,11 @@ def _print_changes(request: ReviewRequest) -> None:
         f"Since your last review: {_summarize_changes(request.since_last_review)}",
         _file_lines(request.since_last_review, request),
     )
-    _print_section(_summarize_changes(request.files), _file_lines(request.files, request))
+    for repository in request.repositories:
+        files = request.files_in(repository)
+        _print_section(f"{repository.name}: {_summarize_changes(files)}", _file_lines(files, request))
+    if not request.repositories:
+        _print_section(_summarize_changes(request.files), _file_lines(request.files, request))
     _print_section("Commits already on the branch", _commit_detail_lines(request.commits))
     _print_section(
         "Upstream commits that the target lacks, and gains with it", _commit_subject_lines(request.incoming)

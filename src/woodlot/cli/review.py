@@ -23,7 +23,8 @@ from woodlot.operations.queries.diff import patch
 from woodlot.operations.queries.status import next_review
 from woodlot.operations.review.approve import approve as approve_request
 from woodlot.operations.review.ready import ready as submit
-from woodlot.operations.review.request import ReviewRequest, open_review, require_review
+from woodlot.operations.review.request import open_review, require_review
+from woodlot.operations.review.request_result import ReviewRequest
 from woodlot.operations.review.revise import pull_request_comments
 from woodlot.operations.review.revise import revise as send_back
 from woodlot.operations.review.second_opinion import second_opinion

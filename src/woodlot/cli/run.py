@@ -9,7 +9,7 @@ import click
 from woodlot.cli import terminal
 from woodlot.cli.context import open_fleet
 from woodlot.cli.options import command, optional_name
-from woodlot.operations.core.lookup import find
+from woodlot.operations.core.lookup import find_member
 from woodlot.operations.worktree.run import editor_for, run_environment
 from woodlot.system import programs
 
@@ -19,7 +19,7 @@ from woodlot.system import programs
 def open_editor(name: str | None) -> None:
     """Start your editor in a feature's worktree: $VISUAL, $EDITOR, git's core.editor, or VS Code."""
     fleet = open_fleet()
-    feature = find(fleet, name)
+    feature = find_member(fleet, name)
     editor = editor_for(fleet, feature)
     os.chdir(feature.worktree)
     os.execv("/bin/sh", ["sh", "-c", f'{editor} "$@"', editor, feature.worktree_path])  # as git runs it
@@ -39,7 +39,7 @@ def run(name: str | None, base: bool, passed: tuple[str, ...]) -> None:
     if re.match(r"\w+=", passed[0]):  # it sets a variable first, as a validation command may
         passed = ("env", *passed)
     fleet = open_fleet()
-    feature = find(fleet, name)
+    feature = find_member(fleet, name)
     if feature.host:
         # Imported here for speed: most fleets have no hosts.
         from woodlot.operations.hosts.commands import running_on_host

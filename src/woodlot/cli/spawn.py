@@ -9,6 +9,7 @@ import click
 from woodlot.cli.agents import run_agent_in_foreground
 from woodlot.cli.context import current_repository, open_fleet
 from woodlot.cli.options import (
+    also_options,
     base_option,
     branch_option,
     command,
@@ -17,6 +18,7 @@ from woodlot.cli.options import (
     json_of,
     no_cache_flag,
     optional_name,
+    repositories_asked_for,
     take_env_flag,
     yes_flag,
 )
@@ -96,6 +98,7 @@ _CONFINE_SETTINGS = {True: "always", False: "never", None: ""}
 )
 @confine_flag
 @foreground_flag
+@also_options
 @base_option
 @branch_option
 @no_cache_flag
@@ -117,6 +120,8 @@ def spawn(
     unattended: bool | None,
     confine: bool | None,
     foreground: bool,
+    also: tuple[str, ...],
+    alone: bool,
     base: str,
     branch: str,
     no_cache: bool,
@@ -163,6 +168,7 @@ def spawn(
         no_cache=no_cache,
         after=after,
         host=host,
+        also=repositories_asked_for(also, alone),
     )
 
     if issue:

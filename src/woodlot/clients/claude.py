@@ -155,6 +155,9 @@ def _write_launch_settings(launch: Launch) -> Path:
         allowed += ["Bash", "WebFetch", "WebSearch"]
 
     path = launch.folder / "claude-settings.json"
-    document = {"hooks": hooks, "disableAllHooks": False, "permissions": {"allow": allowed}}
+    permissions = {"allow": allowed}
+    if launch.others:
+        permissions["additionalDirectories"] = [other.worktree_path for other in launch.others]
+    document = {"hooks": hooks, "disableAllHooks": False, "permissions": permissions}
     files.write_atomically(path, json.dumps(document, indent=2).encode())
     return path

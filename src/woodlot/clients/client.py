@@ -9,7 +9,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from woodlot.model.errors import BadInput, NotPermitted
+from woodlot.model.errors import BadInput, NotPermitted, WoodlotError
 from woodlot.model.features.record import Agent, Feature
 from woodlot.model.guard import covered
 from woodlot.model.sessions.known_clients import CLIENTS
@@ -38,6 +38,7 @@ class Launch(NamedTuple):
     check: str  # the validation command, which the agent may run without asking
     rules: list[str]  # the person's, from `answer --always`, for a client whose hook cannot apply them
     git_folders: list[Path]  # the parts of git's storage that it must be able to write
+    others: list[Feature]  # the records of the feature's other repositories, whose worktrees it may write too
 
     @property
     def folder(self) -> Path:
@@ -194,6 +195,24 @@ class Client(ABC):
         self, repository: Path, worktrees: Path, args: tuple[str, ...], env: Environment
     ) -> bool:
         """Whether the client will open a dialog about trust when it starts in a new folder below `worktrees`."""
+        return False
+
+    def trusts_only_main_checkouts(self, launch: Launch) -> bool:
+        """Whether a feature across repositories would meet a dialog about trust, although each of those is trusted.
+
+        A single worktree lies inside its checkout, and is trusted with it. These lie outside.
+        """
+
+        def will_ask_about(folder: Path) -> bool:
+            return self.will_ask_for_trust(folder, folder, launch.args, launch.env)
+
+        with suppress(
+            WoodlotError, OSError, ValueError, *FORMAT_ERRORS
+        ):  # its files are in a form that is new
+            if launch.others and will_ask_about(launch.feature.worktree):
+                return not any(
+                    will_ask_about(Path(member.repo)) for member in [launch.feature, *launch.others]
+                )
         return False
 
     def hook_would_override_user(self, launch: Launch) -> bool:

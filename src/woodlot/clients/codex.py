@@ -86,7 +86,7 @@ class Codex(Client):
         command.append("--no-daemon")
         for setting in settings:
             command += ["-c", setting]
-        for folder in launch.git_folders:
+        for folder in [*(other.worktree for other in launch.others), *launch.git_folders]:
             command += ["--add-dir", str(folder)]
         if launch.agent.unattended:
             command += self._unattended_flags(launch.args)

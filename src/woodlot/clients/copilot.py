@@ -84,6 +84,9 @@ class Copilot(Client):
         plugin = self._write_plugin(launch)
 
         command = [*self.program, f"--session-id={launch.agent.conversation}", f"--plugin-dir={plugin}"]
+        command += [f"--add-dir={other.worktree}" for other in launch.others]
+        if self.trusts_only_main_checkouts(launch):
+            command.append("--trust-folder")
         if launch.agent.unattended:
             command.append("--allow-all")
         command += launch.args

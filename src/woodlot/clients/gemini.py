@@ -88,6 +88,9 @@ class Gemini(Client):
         command = [*self.program, f"{session_flag}={launch.agent.conversation}"]
         # --policy replaces the user's own policies, unless those are named too.
         command += [f"--policy={path}" for path in (policy, *_users_policies(launch))]
+        command += [f"--include-directories={other.worktree}" for other in launch.others]
+        if self.trusts_only_main_checkouts(launch):
+            command.append("--skip-trust")
         if launch.agent.unattended and not self.is_given(launch.args, *_APPROVAL):
             command.append("--approval-mode=yolo")
         command += launch.args
@@ -178,9 +181,12 @@ def _allow_rules(launch: Launch) -> list[dict[str, object]]:
     commands = {"toolName": "run_shell_command", "commandPrefix": prefixes}
 
     # These are matched against a call's arguments as JSON. Gemini has no lookahead, so exceptions need their own rule.
-    worktree = re.escape(json.dumps(launch.feature.worktree_path, ensure_ascii=False)[1:-1])
+    worktrees = [member.worktree_path for member in [launch.feature, *launch.others]]
+    in_any = "|".join(
+        re.escape(json.dumps(worktree, ensure_ascii=False)[1:-1]) + "/" for worktree in worktrees
+    )
     path = '"file_path":"'
-    in_worktree = f"{path}({worktree}/|[^/~])"
+    in_worktree = f"{path}({in_any}|[^/~])"
     refused = "|".join(map(re.escape, ["..", *covered.SETTINGS_PATHS]))
     exceptions = f'{path}({refused})[/"]|{in_worktree}[^"]*({refused})[/"]'
     edits = {"toolName": ["write_file", "replace"], "modes": ["default"]}

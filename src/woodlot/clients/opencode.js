@@ -1,5 +1,6 @@
 // woodlot's plugin for OpenCode. It turns what happens there into calls of woodlot's hook, in Claude Code's shape.
-// A line that defines `woodlot`, with the hook's command and the allowed commands, is put above this at launch.
+// A line that defines `woodlot`, with the hook's command and the allowed commands and folders, is put above this
+// at launch.
 import { spawn } from "node:child_process";
 
 const DIALOG_DELAY = 400; // ms; under --auto, a dialog is reported and then answered at once
@@ -8,6 +9,14 @@ const DIALOG_DELAY = 400; // ms; under --auto, a dialog is reported and then ans
 const asRules = (setting) => {
   if (typeof setting === "string") return { "*": setting };
   return setting ?? {};
+};
+
+/** Return a permission setting's rules, with rules added that allow these patterns. */
+const withAllowed = (setting, patterns) => {
+  const allowed = Object.fromEntries(patterns.map((pattern) => [pattern, "allow"]));
+  // The last rule that matches wins, so these go after the user's default and before their other rules.
+  const { "*": byDefault, ...usersRules } = asRules(setting);
+  return { ...(byDefault && { "*": byDefault }), ...allowed, ...usersRules };
 };
 
 export const Woodlot = async ({ directory, client }) => {
@@ -117,11 +126,10 @@ export const Woodlot = async ({ directory, client }) => {
   report("SessionStart", "");
   return {
     config: async (config) => {
-      const allowed = Object.fromEntries(woodlot.allowed.map((pattern) => [pattern, "allow"]));
       config.permission = asRules(config.permission);
-      // The last rule that matches wins, so these go after the user's default and before their other rules.
-      const { "*": byDefault, ...usersRules } = asRules(config.permission.bash);
-      config.permission.bash = { ...(byDefault && { "*": byDefault }), ...allowed, ...usersRules };
+      config.permission.bash = withAllowed(config.permission.bash, woodlot.allowed);
+      if (woodlot.folders.length)
+        config.permission.external_directory = withAllowed(config.permission.external_directory, woodlot.folders);
     },
     event: async ({ event }) => {
       Promise.resolve(eventHandlers[event.type]?.(event.properties)).catch(() => {}); // a dialog may wait for days

@@ -63,7 +63,11 @@ class OpenCode(Client):
     def variables(self, launch: Launch) -> dict[str, str]:
         plugin = launch.folder / "opencode.js"
         allowed = [*launch.allowed_commands, *(f"{prefix} *" for prefix in launch.allowed_prefixes)]
-        parameters = {"hook": hook_command(launch.home, self.name), "allowed": allowed}
+        parameters = {
+            "hook": hook_command(launch.home, self.name),
+            "allowed": allowed,
+            "folders": [f"{other.worktree}/*" for other in launch.others],
+        }
         source = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
         files.write_atomically(plugin, f"const woodlot = {json.dumps(parameters)};\n{source}".encode())
         briefing = launch.folder / "briefing.md"

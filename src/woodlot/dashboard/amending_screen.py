@@ -16,11 +16,8 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.features.restore_checkpoint import undo_amendment
 from woodlot.operations.review import amend
 from woodlot.operations.review.parts import preview_drop
-from woodlot.operations.review.request import (
-    ReviewRequest,
-    frozen_request,
-    request_being_checked,
-)
+from woodlot.operations.review.request import frozen_request, request_being_checked
+from woodlot.operations.review.request_result import ReviewRequest
 
 _PREVIEW_LINES = 12
 

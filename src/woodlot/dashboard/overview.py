@@ -12,7 +12,7 @@ from woodlot.model.checks.status import CheckState
 from woodlot.model.evidence.result import Evidence
 from woodlot.model.text import age, counted, first_line, listed, shortened
 from woodlot.operations.review.discussion import Discussion
-from woodlot.operations.review.request import ReviewRequest
+from woodlot.operations.review.request_result import ReviewRequest
 from woodlot.system import clock
 
 _COLOURS = {"good": "green", "bad": "bold red", "warning": "yellow"}
@@ -45,7 +45,10 @@ def overview(request: ReviewRequest, discussion: Discussion, message: str) -> It
     if request.commits:
         commits = [f"{commit.author}: {commit.message}" for commit in request.commits]
         yield Prose("Commits", "\n".join(commits), rows=3)
-    yield Prose("Branch", f"{request.branch} → {request.target}, tree {request.tree[:10]}", "dim")
+    for number, repository in enumerate(request.repositories):
+        yield Prose("Repos" if number == 0 else "", f"{repository.name}: {repository.destination}", "dim")
+    if not request.repositories:
+        yield Prose("Branch", f"{request.branch} → {request.target}, tree {request.tree[:10]}", "dim")
 
 
 def scope_note(request: ReviewRequest, *, only_new: bool) -> list[Prose]:
@@ -69,9 +72,11 @@ def title(request: ReviewRequest, discussion: Discussion) -> Text:
     state = _check_state(discussion)
     state_label = state.upper() if state.tone == "bad" else state
 
+    repositories = "+".join(repository.name for repository in request.repositories)
+
     text = Text.assemble(
         (shortened(listed([request.address]), 24), "bold"),
-        f" in {shortened(listed([PurePath(request.repo).name]), 14)}",
+        f" in {shortened(listed([repositories or PurePath(request.repo).name]), 14)}",
         f"  {counted(len(request.files), 'file')} ",
         (f"+{added} ", "green"),
         (f"-{deleted}  ", "red"),

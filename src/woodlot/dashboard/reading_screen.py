@@ -32,7 +32,8 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.queries.details import check_log
 from woodlot.operations.queries.diff import file_diffs, file_in_context
 from woodlot.operations.review.discussion import discussion_of, discussion_stamp
-from woodlot.operations.review.request import ReviewRequest, is_being_checked, open_review, present_request
+from woodlot.operations.review.request import is_being_checked, open_review, present_request
+from woodlot.operations.review.request_result import ReviewRequest
 from woodlot.operations.review.viewed import mark_viewed
 
 T = TypeVar("T")

@@ -22,7 +22,8 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.landing.merge import merge
 from woodlot.operations.landing.pr import open_pull_request
 from woodlot.operations.queries.status import next_review, overview
-from woodlot.operations.review.request import ReviewRequest, open_review
+from woodlot.operations.review.request import open_review
+from woodlot.operations.review.request_result import ReviewRequest
 
 Outcome = str | WoodlotError  # the summary of what was done, or why it failed
 

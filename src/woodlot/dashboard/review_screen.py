@@ -24,7 +24,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.review import comments
 from woodlot.operations.review.approve import approve
 from woodlot.operations.review.evidence import measure_deeply
-from woodlot.operations.review.request import ReviewRequest
+from woodlot.operations.review.request_result import ReviewRequest
 from woodlot.operations.review.revise import revise
 from woodlot.operations.review.second_opinion import second_opinion
 from woodlot.operations.sessions.ask import ask

@@ -66,6 +66,12 @@ class SpawnForm(Dialog[Order | None]):
                 id="after",
                 compact=True,
             )
+            yield Input(
+                ", ".join(self.order.also or ()),
+                placeholder="Also in: other repositories, such as ../api, ../sdk",
+                id="also",
+                compact=True,
+            )
             host_placeholder = f"Host: {', '.join([*self.hosts, AUTO])}; empty for this machine"
             host = Input(self.order.host, placeholder=host_placeholder, id="host", compact=True)
             host.display = bool(self.hosts)
@@ -88,6 +94,7 @@ class SpawnForm(Dialog[Order | None]):
             unattended=self._is_ticked("unattended"),
             confine="never" if self._is_ticked("unconfined") else "",
         )
+        also = tuple(path.strip() for path in self._field_text("also").split(",") if path.strip())
         order = Order(
             name=self._field_text("name"),
             task=self.query_one(TextArea).text,
@@ -95,6 +102,7 @@ class SpawnForm(Dialog[Order | None]):
             mode=Mode.PHASED if self._is_ticked("phased") else Mode.SLFG,
             after=tuple(self._field_text("after").replace(",", " ").split()),
             host=self._field_text("host"),
+            also=also or None,
         )
         self.dismiss(order)
 
@@ -125,10 +133,14 @@ async def ask_and_spawn(app: App[Any], context: Context, selected: FeatureView |
 async def _ask_for_trust(app: App[Any], context: Context, repository: Repository) -> bool:
     """Ask the person to accept any new commands in the repository's config. Return False if they refuse."""
     commands = await run_operation(app, context, lambda fleet: pending_commands(fleet, repository))
-    if not commands:
-        return True
+    return not commands or await _ask_to_accept(app, context, Untrusted(repository, commands))
 
-    question = f"Accept this repository's commands?\n\n{Untrusted(repository, commands).output}"
+
+async def _ask_to_accept(app: App[Any], context: Context, untrusted: Untrusted) -> bool:
+    """Show a repository's commands, and record that the person accepts them. Return False if they refuse."""
+    repository = untrusted.repository
+    commands = untrusted.commands
+    question = f"Accept the commands of {repository.root.name}?\n\n{untrusted.output}"
     if "forge_url" in commands:
         question += "\n\nThe server at forge_url gets your token."
     if not await app.push_screen_wait(Confirm(question)):
@@ -138,7 +150,10 @@ async def _ask_for_trust(app: App[Any], context: Context, repository: Repository
 
 
 async def _try_to_spawn(app: App[Any], context: Context, repository: Repository, order: Order) -> bool:
-    """Spawn the order, and return whether that worked. If there is no sandbox, offer to go on without one."""
+    """Spawn the order, and return whether that worked.
+
+    Ask about the commands of its other repositories. If there is no sandbox, offer to go on without one.
+    """
 
     def spawn_order(fleet: Fleet) -> Done | Queued:
         return spawn(fleet, expand_issue_reference(fleet, order, repository), repository)
@@ -146,6 +161,9 @@ async def _try_to_spawn(app: App[Any], context: Context, repository: Repository,
     errors: list[WoodlotError] = []
     if await run_operation(app, context, spawn_order, on_error=errors.append):
         return True
+    if errors and isinstance(errors[0], Untrusted):
+        is_accepted = await _ask_to_accept(app, context, errors[0])
+        return is_accepted and await _try_to_spawn(app, context, repository, order)
     if not errors or not isinstance(errors[0], NoSandbox):
         return False
 

@@ -1,6 +1,5 @@
 """The dashboard's table, with one row for each feature."""
 
-from pathlib import PurePath
 from typing import ClassVar
 
 from rich.text import Text
@@ -47,7 +46,9 @@ class FeatureTable(DataTable[Text]):
 
     def show(self, rows: list[LiveRow]) -> None:
         """Show these features, changing only the cells that differ if the rows and the columns are the same."""
-        show_repo = len({row.view.stored_text("repo") for row in rows}) > 1
+        show_repo = len({row.view.repository_label for row in rows}) > 1 or any(
+            row.view.repositories for row in rows
+        )
         cells = _fit_to_width([_row_cells(row, show_repo) for row in rows], self.size.width - 1)
         names = [row.view.name for row in rows]
 
@@ -123,7 +124,7 @@ def _row_cells(row: LiveRow, show_repo: bool) -> _RowCells:
     """Return a feature's cell for every column, before any is dropped or shortened to fit."""
     view = row.view
     name = view.feature.bare_name if view.feature and show_repo else view.address
-    repo = shortened(listed([PurePath(view.stored_text("repo")).name]), 14) if show_repo else ""
+    repo = shortened(listed([view.repository_label]), 14) if show_repo else ""
     pr = view.stored.get("pr")
     ci_status = str(pr.get("ciStatus", "")) if isinstance(pr, dict) else ""
     state = view.label.removesuffix(f": CI {ci_status}")  # CI has a column of its own

@@ -12,10 +12,10 @@ from woodlot.model.guard import covered
 class Allowances:
     """What one feature's agent may do without asking: what the gate covers, and what the person's rules allow."""
 
-    def __init__(self, event: Event, worktree: str, launch: dict[str, object]) -> None:
+    def __init__(self, event: Event, worktrees: list[str], launch: dict[str, object]) -> None:
         self._event = event
-        self._worktree = worktree
-        self._check = text(launch, "check")
+        self._worktrees = worktrees
+        self._check = text(launch, "check")  # across repositories, all of theirs, joined by &&
         self._is_confined = launch.get("confined") is True
         self._only_own_commands = launch.get("onlyOwnCommands") is True
         # The rules are read at each call, so that a new one reaches the agents that are running.
@@ -29,7 +29,8 @@ class Allowances:
         held = session.held
         if held is None or not (held.spawned and session.is_holder):
             return None
-        return cls(event, held.worktree, _read_object(f"{session.folder(held)}/{shared_names.ALLOWED}"))
+        worktrees = [member.worktree for member in session.members_of(held)]
+        return cls(event, worktrees, _read_object(f"{session.folder(held)}/{shared_names.ALLOWED}"))
 
     def cover_the_call(self) -> bool:
         """Whether the call needs no prompt."""
@@ -46,7 +47,7 @@ class Allowances:
         """Whether the call needs no prompt, but would need one without the person's rules."""
         if not self._rules:
             return False
-        without_rules = Allowances(self._event, self._worktree, {})
+        without_rules = Allowances(self._event, self._worktrees, {})
         return self.missing_rules() == [] and without_rules.missing_rules() != []
 
     def missing_rules(self) -> list[str] | None:
@@ -62,9 +63,16 @@ class Allowances:
     def _is_plain_edit(self, path: str) -> bool:
         """Whether a file is in the worktree, and is not one that configures an agent."""
         real_path = resolve(path, self._event.cwd)
-        inner_path = f"{real_path.removeprefix(self._worktree).lower()}/"
-        is_settings = any(f"/{name}/" in inner_path for name in covered.SETTINGS_PATHS)
-        return within(real_path, self._worktree) and not is_settings
+        for worktree in self._worktrees:
+            if within(real_path, worktree):
+                inner_path = f"{real_path.removeprefix(worktree).lower()}/"
+                return not any(f"/{name}/" in inner_path for name in covered.SETTINGS_PATHS)
+        return False
+
+    def _is_inside(self, path: str) -> bool:
+        """Whether a path, read from the agent's folder, is in one of its worktrees."""
+        real_path = resolve(path, self._event.cwd)
+        return any(within(real_path, worktree) for worktree in self._worktrees)
 
     def _missing_for_command(self) -> list[str] | None:
         # Imported here to keep the shell's parser away from other tools' calls.
@@ -72,9 +80,12 @@ class Allowances:
         from woodlot.hook.shell.reading import plain_commands
 
         commands = plain_commands(self._event.command, may_read_files=False)
-        if not commands or not within(resolve(".", self._event.cwd), self._worktree):
+        if not commands or not self._is_inside("."):
             return None
 
+        # Only in the first command is it known where `..` leads.
+        if self._is_cd_to_worktree(commands[0]):
+            commands = commands[1:]
         uncovered = [words for words in commands if not self._covers(words)]
         # Reading may go with an allowed command, as in `pytest | tail`. By itself, it is left to the client.
         others = [words for words in uncovered if not self._reads_only_inside(words)]
@@ -124,13 +135,13 @@ class Allowances:
             return False
         for word in words[1:]:
             is_option_with_path = word.startswith("-") and any(sign in word for sign in "/~")
-            if (
-                is_option_with_path
-                or ".." in word
-                or not within(resolve(word, self._event.cwd), self._worktree)
-            ):
+            if is_option_with_path or ".." in word or not self._is_inside(word):
                 return False
         return True
+
+    def _is_cd_to_worktree(self, words: list[str]) -> bool:
+        """Whether a command goes from the agent's folder to the top of one of its worktrees."""
+        return len(words) == 2 and words[0] == "cd" and resolve(words[1], self._event.cwd) in self._worktrees
 
 
 def _rule_for_tool(event: Event) -> str | None:

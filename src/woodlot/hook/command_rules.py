@@ -86,10 +86,13 @@ class CommandRules:
 
     def _check_shared_state(self, effect: Effect) -> str | None:
         """Return why a feature's holder may not push, stash, switch, or change what all worktrees share."""
-        held = self.held
-        if held is None:
+        if self.held is None:
             return None
-        if effect.kind != effects.MERGE_PULL_REQUEST and not self._is_our_repository(effect.subject, held):
+        if effect.kind == effects.MERGE_PULL_REQUEST:
+            return _DENIED_WHILE_HOLDING[effect.kind]
+        members = self.files.session.members_of(self.held)
+        held = next((member for member in members if self._is_our_repository(effect.subject, member)), None)
+        if held is None:
             return None
         if effect.kind == effects.SWITCH and effect.detail and not self._leaves_branch(effect, held):
             return None
@@ -139,7 +142,9 @@ class CommandRules:
 
         A pattern that names the holder's own worktree is allowed.
         """
-        if self.held is None or self.held.worktree in effect.subject:
+        if self.held is None:
+            return None
+        if any(member.worktree in effect.subject for member in self.files.session.members_of(self.held)):
             return None
         if effect.kind == effects.KILL_TMUX:
             return "other agents live in that tmux server. Use `tmux -L NAME` for a private one"
@@ -162,8 +167,9 @@ class CommandRules:
             if self.files.session.is_being_asked(self.held):
                 return permissions.ONLY_ASKED
             # The rest of this command line runs after the feature has left review.
-            self.held.in_review = False
-            self.held.implementing = True
+            for member in self.files.session.members_of(self.held):
+                member.in_review = False
+                member.implementing = True
 
         if refusal:
             reason, alternative = refusal

@@ -57,7 +57,7 @@ class FileRules:
         if denial:
             return denial
         if self.session.held is None and self.first_edit is None:
-            self.first_edit = owner
+            self.first_edit = self.session.lead_of(owner)
         return None
 
     def check_remove(self, path: str) -> str | None:
@@ -78,18 +78,20 @@ class FileRules:
         owner = self.owner(path)
         held = self.session.held
         if held:
-            if owner is held:
+            if owner and owner.lead_id == held.id:
                 return None
-            return self._check_outside_worktree(path, owner, held)
+            return self._check_outside_worktrees(path, owner, self.session.members_of(held))
 
-        if owner and holder_alive(owner):
+        if owner and holder_alive(self.session.lead_of(owner)):
             return f"another agent is working on {owner.name}. Start your own feature with `woodlot new NAME`"
         former = self.session.formerly_held
-        if former and owner is None and within(path, former.repo):
-            return (
-                f"this session worked on {former.name}, so it stays out of the main checkout. "
-                "Start a feature with `woodlot new NAME`"
-            )
+        former_members = self.session.members_of(former) if former and owner is None else []
+        for member in former_members:
+            if within(path, member.repo):
+                return (
+                    f"this session worked on {member.name}, so it stays out of the main checkout. "
+                    "Start a feature with `woodlot new NAME`"
+                )
         return None
 
     def owner(self, path: str) -> Entry | None:
@@ -130,27 +132,23 @@ class FileRules:
             return False
         return hook_switch.switches_off(self.session.event, path)
 
-    def _check_outside_worktree(self, path: str, owner: Entry | None, held: Entry) -> str | None:
-        """Return why a feature's holder may not change a path outside its worktree.
+    def _check_outside_worktrees(self, path: str, owner: Entry | None, members: list[Entry]) -> str | None:
+        """Return why a feature's holder may not change a path outside the worktrees of `members`, which are its own.
 
-        Return None if the path is in no feature's worktree and no part of the holder's repository.
+        Return None if the path is in no feature's worktree and no part of the holder's repositories.
         """
         if path.endswith("\0"):
             known_folder = os.path.dirname(path)
-            if within(held.worktree, known_folder) and known_folder != held.repo:
+            if any(within(held.worktree, known_folder) and known_folder != held.repo for held in members):
                 return None  # the unknown part may well lead into its own worktree
 
         if owner:
+            held = next((member for member in members if member.git_dir == owner.git_dir), members[0])
             return _wrong_checkout(path, owner.worktree, f"the worktree of {owner.name}", held)
-        if within(path, held.git_dir):
-            return (
-                f"{path} is in the git directory that all worktrees share. Work on files in {held.worktree}"
-            )
-        other_worktree = checkout_of(path, f"{held.git_dir}/worktrees")
-        if other_worktree:
-            return _wrong_checkout(path, other_worktree, "another worktree", held)
-        if within(path, held.repo):
-            return _wrong_checkout(path, held.repo, "the main checkout", held)
+        for held in members:
+            denial = _check_in_repository(path, held)
+            if denial:
+                return denial
         return None
 
     def _check_phase(self, feature: Entry) -> str | None:
@@ -164,6 +162,18 @@ class FileRules:
         if self.session.is_being_checked(feature):
             return f"{feature.name} is being checked. Wait for the result of `woodlot ready` before you edit"
         return None
+
+
+def _check_in_repository(path: str, held: Entry) -> str | None:
+    """Return the denial for a path in the git directory or another checkout of `held`'s repository, or else None."""
+    if within(path, held.git_dir):
+        return f"{path} is in the git directory that all worktrees share. Work on files in {held.worktree}"
+    other_worktree = checkout_of(path, f"{held.git_dir}/worktrees")
+    if other_worktree:
+        return _wrong_checkout(path, other_worktree, "another worktree", held)
+    if within(path, held.repo):
+        return _wrong_checkout(path, held.repo, "the main checkout", held)
+    return None
 
 
 def _wrong_checkout(path: str, root: str, description: str, held: Entry) -> str:

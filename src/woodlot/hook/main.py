@@ -11,6 +11,7 @@ from woodlot.hook import reports
 from woodlot.hook.allowing import Allowances
 from woodlot.hook.dialects import Dialect, Event, allow_call_reply, allow_dialog_reply
 from woodlot.hook.guard import check_tool_call
+from woodlot.hook.paths import within
 from woodlot.hook.session import Session
 from woodlot.model.shared_names import CONFINED
 
@@ -131,7 +132,9 @@ def _sandbox_advice(event: Event, session: Session) -> str:
         return ""
     from woodlot.hook.sandbox_advice import explanation
 
-    return explanation(event, session.held, session.folder(session.held))
+    members = session.members_of(session.held)
+    here = next((member for member in members if within(event.cwd, member.worktree)), session.held)
+    return explanation(event, here, session.folder(session.held))
 
 
 def _wait_if_preparing(event: Event, session: Session) -> str | None:

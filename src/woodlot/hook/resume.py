@@ -13,10 +13,12 @@ def worktree_reminder(session: Session) -> str | None:
     worktree = session.held.worktree if session.held else _worktree_from_lock_files(session)
     if not worktree or not os.path.isdir(worktree):
         return None
+    others = [member.worktree for member in session.members_of(session.held)[1:]] if session.held else []
+    also = f" and in {', '.join(others)}" if others else ""
     return (
         f"This session was working in the git worktree {worktree}, and may have been resumed somewhere else. "
         f"Before anything else, run: cd {shlex.quote(worktree)}\n"
-        "Change files only there. If the shell does not stay there, start each command with that cd."
+        f"Change files only there{also}. If the shell does not stay there, start each command with that cd."
     )
 
 

@@ -39,10 +39,19 @@ class Session:
         """Return the one feature that a woodlot command in this session would take `name` to mean, or None."""
         names_and_repos = {feature.key: (feature.bare_name, feature.repo) for feature in self.features}
         keys = matching_keys(name, names_and_repos, self._current_repo)
-        for feature in self.features:
-            if keys == [feature.key]:
-                return feature
-        return None
+        matches = [feature for feature in self.features if feature.key in keys]
+        if len({feature.lead_id for feature in matches}) != 1:
+            return None
+        return matches[0] if len(matches) == 1 else self.lead_of(matches[0])
+
+    def lead_of(self, entry: Entry) -> Entry:
+        """Return the entry that stands for the whole feature, of which `entry` may be one repository's."""
+        return next((feature for feature in self.features if feature.id == entry.lead_id), entry)
+
+    def members_of(self, lead: Entry) -> list[Entry]:
+        """Return a feature's entry for each of its repositories, beginning with `lead`."""
+        others = [feature for feature in self.features if feature.lead_id == lead.id and feature is not lead]
+        return [lead, *others]
 
     def _current_repo(self) -> str:
         """Return the repository of the innermost known checkout that the session's folder is in, or ""."""
@@ -119,7 +128,7 @@ class Session:
 
     def is_being_checked(self, feature: Entry) -> bool:
         """Whether the check that `woodlot ready` started for a feature is running."""
-        return lock_is_held(f"{self.home}/{shared_names.job_lock('check', feature.id)}")
+        return lock_is_held(f"{self.home}/{shared_names.job_lock('check', feature.lead_id)}")
 
     def is_being_asked(self, feature: Entry) -> bool:
         """Whether a feature's agent is in a turn in which it should only answer a reviewer's question."""

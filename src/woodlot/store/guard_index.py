@@ -22,6 +22,7 @@ def entry_of(feature: Feature) -> Entry:
         name=feature.name,
         bare_name=feature.bare_name,
         id=feature.id,
+        lead_id=feature.lead_id,
         worktree=feature.worktree_path,
         repo=feature.repo,
         git_dir=feature.git_dir,

@@ -16,6 +16,7 @@ from woodlot.model.features.history import HistoryEntry, ended_wait
 from woodlot.model.features.record import Feature
 from woodlot.model.results import Json
 from woodlot.model.text import printable
+from woodlot.model.transitions import groups
 from woodlot.store import damage, guard_index, migrate, record_copies, status_files
 from woodlot.store.event_log import Batch, EventLog
 from woodlot.store.home import FORMAT_VERSION, Home
@@ -52,7 +53,8 @@ class Contents:
         """Work out the shortest unambiguous name of each record, and set it on woodlot's features."""
         # A key has a colon only if its name was also in use in another repository.
         if any(":" in key for key in self.records):
-            self.addresses = addresses(self.known())
+            self.addresses = addresses(self.known_leads())
+            self.addresses |= {key: self.addresses[lead] for key, lead in self.lead_keys().items()}
         else:
             self.addresses = {key: key for key in self.records}
         for key, feature in self.features.items():
@@ -62,6 +64,27 @@ class Contents:
     def known(self) -> dict[str, tuple[str, str]]:
         """Return the bare name and the repository of each record, by key."""
         return {key: (self._bare_name(key), str(record.get("repo"))) for key, record in self.records.items()}
+
+    def lead_keys(self) -> dict[str, str]:
+        """Map the key of each member of a group, other than its lead, to the key of that lead."""
+        grouped = {feature.id: feature for feature in self.features.values() if feature.group}
+        return {
+            member.key: grouped[member.lead_id].key
+            for member in grouped.values()
+            if not member.is_lead and member.lead_id in grouped
+        }
+
+    def known_leads(self) -> dict[str, tuple[str, str]]:
+        """Return what `known` does, with one entry for each group."""
+        lead_keys = self.lead_keys()
+        return {key: names for key, names in self.known().items() if key not in lead_keys}
+
+    def members(self, feature: Feature) -> list[Feature]:
+        """Return the records that the registry has of a feature's group, in order. A feature alone has its own."""
+        if not feature.group:
+            return [feature]
+        by_id = {other.id: other for other in self.features.values() if other.group}
+        return [by_id[member.id] for member in feature.group if member.id in by_id]
 
     def _bare_name(self, key: str) -> str:
         if key in self.features:
@@ -124,7 +147,19 @@ class Transaction(Contents):
         self.dirty = False
 
     def put(self, feature: Feature) -> Feature:
-        """Store a new or changed feature, derive its events, and return it with its new `updated_at`."""
+        """Store a new or changed feature, derive its events, and return it with its new `updated_at`.
+
+        If this withdraws its request or its approval, the other members of its group lose theirs too.
+        """
+        before = self.features.get(feature.key)
+        feature = self._store(feature)
+        if before and feature.group:
+            for other in self.members(feature):
+                if other.id != feature.id:
+                    self._store(groups.keep_in_step(other, before, feature))
+        return feature
+
+    def _store(self, feature: Feature) -> Feature:
         before = self.features.get(feature.key)
         if feature == before:
             return feature
@@ -144,8 +179,9 @@ class Transaction(Contents):
         return feature
 
     def note(self, feature: Feature, entry: HistoryEntry) -> None:
-        """Add an entry to a feature's history, which outlives its record."""
-        identity = {"feature": feature.bare_name, "id": feature.id, "repo": feature.repo}
+        """Add an entry to a feature's history, which outlives its record. A group has one history, its lead's."""
+        lead = next((member for member in self.members(feature) if member.is_lead), feature)
+        identity = {"feature": lead.bare_name, "id": lead.id, "repo": lead.repo}
         self.history_entries.append(identity | msgspec.to_builtins(entry))
         self.dirty = True
 
@@ -163,8 +199,11 @@ class Transaction(Contents):
         return self.records.pop(key)
 
     def archive(self, key: str) -> None:
-        """Move a record from the registry to the archive."""
-        self.retired.append({"name": key, **self.drop(key)})
+        """Move a record from the registry to the archive, with the finished members of its group."""
+        members = self.members(self.features[key]) if key in self.features else []
+        for leaving in dict.fromkeys([key, *(member.key for member in members if member.finished)]):
+            if leaving in self.records:
+                self.retired.append({"name": leaving, **self.drop(leaving)})
 
 
 class Registry:

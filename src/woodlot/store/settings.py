@@ -44,6 +44,11 @@ def settings_from(home: Home, text: str | None, source: Path) -> Settings:
     for key in _PERSONAL:
         if key in table:
             raise BadInput(f"{source}: a repository may not set {key}", hint=f"move it to {home.config}")
+    if "also" in user_table:
+        raise BadInput(
+            f"{home.config}: `also` would apply to every repository",
+            hint=f"move it to a repository's {CONFIG_FILE}",
+        )
     table = without_raised_limits(table, user=user_table)
     commands = parse_config(table, str(source)).commands()
     return Settings(parse_config(layered(user_table, table), CONFIG_FILE), commands, text)

@@ -55,7 +55,7 @@ class TrashEntry:
         self.path = self.folder_in(Path(feature.git_dir), feature.id)
         self.admin_dir = self.path / "git"
         # Where the files go if the worktree is on another file system than the git directory.
-        self.beside = feature.worktree.parent / ".woodlot-trash" / feature.id
+        self.beside = feature.outer_folder(feature.worktree).parent / ".woodlot-trash" / feature.id
 
     @staticmethod
     def folder_in(git_dir: Path, feature_id: str) -> Path:

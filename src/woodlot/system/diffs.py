@@ -4,6 +4,7 @@ A change to a submodule's pointer is followed by the changes to the files inside
 """
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from itertools import dropwhile
 
@@ -143,26 +144,36 @@ def patch(
     context: int = CONTEXT,
     whitespace: bool = True,
     paths: Sequence[str] = (),
+    prefix: str = "",
 ) -> str:
-    """Return the patch of the repository's own files, in a form that `git apply` accepts."""
+    """Return the patch of the repository's own files, in a form that `git apply` accepts.
+
+    `prefix` goes before each path.
+    """
+    flags = [*_patch_flags(context, whitespace), *_prefix_flags(prefix)]
     with filters.decoded_trees(git, old, new, paths) as trees:
-        return _diff(trees, _patch_flags(context, whitespace), paths)
+        text = _diff(trees, flags, paths)
+    if not prefix:
+        return text
+    # git puts no prefix in the two lines that describe a rename.
+    return re.sub(r'(?m)^rename (?:from|to) "?', lambda match: match[0] + prefix, text)
 
 
-def submodule_patch(git: Git, old: str, new: str, *, context: int = CONTEXT, whitespace: bool = True) -> str:
-    """Return the patch of the files inside submodules, with paths from the top of the repository."""
+def submodule_patch(
+    git: Git, old: str, new: str, *, context: int = CONTEXT, whitespace: bool = True, prefix: str = ""
+) -> str:
+    """Return the patch of the files inside submodules, with paths from the top of the repository, after `prefix`."""
     parts = []
     for move in submodules.pointer_changes(git, old, new):
         if changes_in_submodule(move):
-            flags = ["--no-renames", f"--src-prefix=a/{move.path}/", f"--dst-prefix=b/{move.path}/"]
+            flags = ["--no-renames", *_prefix_flags(f"{prefix}{move.path}/")]
             trees = DecodedTrees(move.copies.git, *move.trees(), {})
             parts.append(_diff(trees, [*_patch_flags(context, whitespace), *flags]))
     return "".join(parts)
 
 
-def whole_patch(git: Git, old: str, new: str) -> str:
-    """Return all that a reviewer should read: the repository's patch, then that of its submodules."""
-    return patch(git, old, new) + submodule_patch(git, old, new)
+def _prefix_flags(prefix: str) -> list[str]:
+    return [f"--src-prefix=a/{prefix}", f"--dst-prefix=b/{prefix}"]
 
 
 def stored_patch(git: Git, old: str, new: str) -> str:

@@ -70,6 +70,14 @@ def delete(root: Path) -> list[str]:
     return undeleted
 
 
+def delete_empty_parents(path: Path, *, up_to: Path) -> None:
+    """Delete the folders above `path` that are empty, as far as `up_to` and including it."""
+    for parent in path.parents:
+        if parent.is_relative_to(up_to):
+            with suppress(OSError):
+                parent.rmdir()
+
+
 def _try_remove(remove: Callable[[str], None], path: str) -> bool:
     """Call `remove` on a path, and return whether the path is now gone."""
     try:

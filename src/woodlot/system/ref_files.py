@@ -2,10 +2,18 @@
 
 import glob
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 
+from woodlot.model.features.record import Feature
 
-def branch_stamp(git_dir: str, branch: str) -> str:
+
+def targets_stamp(members: Iterable[Feature]) -> str:
+    """Return a value that changes whenever the target of one of these records may have moved."""
+    return " ".join(_branch_stamp(member.git_dir, member.target) for member in members)
+
+
+def _branch_stamp(git_dir: str, branch: str) -> str:
     """Return a value that changes whenever a local branch moves, or a remote's branch of that name."""
     paths = [f"{git_dir}/{name}" for name in (f"refs/heads/{branch}", "packed-refs", "reftable/tables.list")]
     paths += glob.glob(f"{glob.escape(git_dir)}/refs/remotes/*/{glob.escape(branch)}")

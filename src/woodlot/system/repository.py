@@ -12,6 +12,7 @@ from woodlot.system import environment, files
 from woodlot.system.environment import Environment
 from woodlot.system.git import Git, linked_git_dir
 
+OUTSIDE_CHECKOUT = "../{repo}.worktrees"  # a value of worktree_dir
 _EXCLUDE_MARK = b"# woodlot\n"  # the line above each pattern that woodlot adds to info/exclude
 
 
@@ -72,7 +73,7 @@ class Repository:
         if setting is None:
             # Node looks for packages in every folder above, and its tools crawl every folder below.
             uses_node = any((self.root / name).exists() for name in ("package.json", "node_modules"))
-            setting = "../{repo}.worktrees" if uses_node else ".claude/worktrees"
+            setting = OUTSIDE_CHECKOUT if uses_node else ".claude/worktrees"
         folder = environment.expanded(setting.replace("{repo}", self.root.name), self.git.env)
         return (self.root / folder).resolve()
 

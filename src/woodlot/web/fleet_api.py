@@ -147,6 +147,7 @@ class _SpawnArguments(Arguments, frozen=True, kw_only=True):
     after: tuple[str, ...] = ()
     attempts: str | int = ""
     host: str = ""
+    also: tuple[str, ...] | None = None  # known repositories, by path or name; null leaves it to the setting
 
 
 @routes.add("POST", "spawn", slow=True)
@@ -158,6 +159,9 @@ def _spawn(fleet: Fleet, args: _SpawnArguments) -> object:
     fleet = Fleet(fleet.context._replace(cwd=repository.root), fleet.report)
     default = default_agent(fleet, repository, args.base)
     agent = Agent(args.agent or default.kind, unattended=default.unattended)
+    also = None
+    if args.also is not None:
+        also = tuple(str(known_repository(fleet, name).root) for name in args.also)
     order = Order(
         args.name,
         args.text,
@@ -166,6 +170,7 @@ def _spawn(fleet: Fleet, args: _SpawnArguments) -> object:
         mode=args.mode,
         after=args.after,
         host=args.host,
+        also=also,
     )
     order = expand_issue_reference(fleet, order, repository)
     if args.attempts:

@@ -82,6 +82,7 @@ def _inbox_row(view: FeatureView) -> dict[str, object]:
         "id": view.stored_text("woodlotId") or view.name,
         "address": view.address,
         "repo": view.stored_text("repo"),
+        "repositories": view.repository_label,
         "host": view.stored_text("host") or None,
         "state": view.state,
         "label": view.label,

@@ -10,7 +10,8 @@ from woodlot.model.results import encoded, failure
 from woodlot.operations.core.fleet import Fleet
 from woodlot.store import bug_log
 
-ObjectId = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{40,64}\Z")]
+# A feature across repositories has an id for each, joined by commas.
+ObjectId = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{40,64}(,[0-9a-f]{40,64})*\Z")]
 F = TypeVar("F", bound=Callable[[Fleet, Any], object])
 
 _STATUS_BY_KIND = {

@@ -16,10 +16,6 @@ def opened(login):
     return login
 
 
-def messages(feature):
-    return [(feature.folder / f"messages/{id}.text").read_text() for id in feature.record["outbox"]]
-
-
 def fix_and_push(feature, text):
     feature.write("form.py", text)
     feature.woodlot("ready")
@@ -115,10 +111,10 @@ def test_a_log_that_cannot_be_fetched_now_is_fetched_at_the_next_look(project, g
     github.checks[github.head()], github.logs["1"] = [check_run("test", "FAILURE")], "\x1b[31mIt broke"
     github.faults = {"log": (502, "Bad Gateway")}
     project.woodlot("sync")
-    assert messages(opened) == []
+    assert opened.unsent_messages() == []
     github.faults = {}
     project.woodlot("sync")
-    assert "]\nIt broke" in messages(opened)[0]
+    assert "]\nIt broke" in opened.unsent_messages()[0]
 
 
 def test_all_pages_count_and_a_failure_goes_back_once_per_commit_and_check(project, github, opened):
@@ -129,7 +125,7 @@ def test_all_pages_count_and_a_failure_goes_back_once_per_commit_and_check(proje
     ]
     for _ in range(2):
         project.woodlot("sync")
-    [message] = messages(opened)
+    [message] = opened.unsent_messages()
     assert "Line too long" in message and (opened.phase, opened.record["pr"]["ciStatus"]) == (
         "implementing",
         "failing",
@@ -137,7 +133,7 @@ def test_all_pages_count_and_a_failure_goes_back_once_per_commit_and_check(proje
 
     checks[-1] = commit_status("deploy", "ERROR")
     project.woodlot("sync")
-    assert "deploy says so" in messages(opened)[1] and "lint" not in messages(opened)[1]
+    assert "deploy says so" in opened.unsent_messages()[1] and "lint" not in opened.unsent_messages()[1]
 
 
 def test_after_three_rounds_it_is_blocked(project, github, opened):
@@ -146,7 +142,7 @@ def test_after_three_rounds_it_is_blocked(project, github, opened):
         project.woodlot("sync")
         if attempt < 3:
             fix_and_push(opened, f"fix {attempt}\n")
-    assert (len(messages(opened)), opened.record["status"], opened.phase) == (
+    assert (len(opened.unsent_messages()), opened.record["status"], opened.phase) == (
         3,
         "blocked",
         "human-manual-review",
@@ -202,14 +198,14 @@ def test_unresolved_comments_are_shown_and_then_passed_on(github, opened):
     shown = opened.woodlot("revise", "--from-pr").stdout
     assert "The whole change (ghost)\nAdd tests" in shown
 
-    for text in (shown, *messages(opened)):
+    for text in (shown, *opened.unsent_messages()):
         assert (
             "form.py:3 (reviewer)\nRename this" in text
             and "\x1b" not in text
             and "form.py:9" in text
             and "Settled" not in text
         )
-    assert opened.phase == "implementing" and len(messages(opened)) == 1
+    assert opened.phase == "implementing" and len(opened.unsent_messages()) == 1
 
 
 def test_each_failure_is_named_keeps_the_approval_and_a_repeat_opens_one_pull_request(

@@ -3,16 +3,25 @@
 from collections import Counter
 
 from support.project import CONFIG
+from support.stress.lifecycle import LIBRARY
 
 _INITIAL_FILES = {"README.md", ".gitignore", CONFIG}
 
 
-def audit(project, report):
+def audit(project, library, report):
     """Return a line for each thing that is lost or wrong."""
     project.woodlot("list")
+    in_project = {path: text for path, text in report.landed.items() if not path.startswith(LIBRARY)}
+    in_library = {
+        path.removeprefix(f"{LIBRARY}/"): text
+        for path, text in report.landed.items()
+        if path not in in_project
+    }
     return [
-        *_check_landed_files(project, report.landed),
+        *_check_landed_files(project, in_project),
+        *_check_landed_files(library, in_library),
         *_check_repository(project),
+        *_check_repository(library),
         *_check_records(project.world, report),
     ]
 

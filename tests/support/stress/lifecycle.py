@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from support.project import Folder
 
+LIBRARY = "../library"  # the second repository, from a checkout or a worktree of the first
 _IN_REVIEW = "human-manual-review"
 
 
@@ -21,13 +22,16 @@ class Lifecycle:
         self.chance = chance
         self.on_host = self.host is not None and chance.random() < 0.12
         self.by_web = bool(self.killer.web) and not self.on_host and chance.random() < 0.12
+        self.in_library = not self.on_host and chance.random() < 0.25  # it spans both repositories
 
     def run(self):
         follower = None
         self._begin()
         if not self.on_host and self._maybe(0.08):
             follower = f"{self.name}after"
-            self.do("spawn", follower, "--agent", "scripted", "--after", self.name, done=["is taken"])
+            self.do(
+                "spawn", follower, "--agent", "scripted", "--after", self.name, *self._also, done=["is taken"]
+            )
         landed = self._take_to_the_end()
         if follower and landed:
             self.name = follower
@@ -43,6 +47,10 @@ class Lifecycle:
 
     def _maybe(self, odds):
         return self.chance.random() < odds
+
+    @property
+    def _also(self):
+        return ["--also", LIBRARY] if self.in_library else []
 
     @property
     def _world(self):
@@ -65,7 +73,7 @@ class Lifecycle:
     def _begin(self):
         """Create the feature in one of the possible ways."""
         name = self.name
-        agent = ["--agent", "scripted"]
+        agent = ["--agent", "scripted", *self._also]
         if self.on_host:
             self.report.on_the_host.add(name)
             self.do("spawn", name, *agent, "--host", "box", done=["is taken"])
@@ -79,7 +87,7 @@ class Lifecycle:
         elif self._maybe(0.1):
             self.do("spawn", name, *agent, done=["is taken"])
         else:
-            self.do("new", name, done=["is taken"])
+            self.do("new", name, *self._also, done=["is taken"])
         if self._record["agent"]:
             self._wait_for_agent()
         self._expect("spawned")
@@ -115,6 +123,8 @@ class Lifecycle:
         work = {f"{name}/{part}.py": f"{name} {part}\n" for part in "abc"}
         if self._record["agent"]:
             self._assert_files(work, "the agent's files are gone")
+        if self.in_library:
+            work[f"{LIBRARY}/{name}/part.py"] = f"{name} library\n"
         everything = work | {"notes.local": name}
         for path, text in everything.items():
             self._worktree.write(path, text)
@@ -165,7 +175,7 @@ class Lifecycle:
     def _review(self):
         """Submit the feature, perhaps comment on it or drop a file, and approve it."""
         name = self.name
-        unwanted = f"{name}/stray.py"
+        unwanted = f"{LIBRARY}/{name}/stray.py" if self.in_library else f"{name}/stray.py"
         commented = self._maybe(0.15) and not self._record["agent"]
         dropping = self._maybe(0.2)
 

@@ -47,6 +47,9 @@ class Stress:
             agents={"scripted": {"command": ["sh", "-c", _AGENT]}},
         )
         self.project.write("mine.txt", "the user's own edit\n")
+        self.library = world.project("library", {".gitignore": "*.local\n"})
+        self.library.configure(validation_command="test -e ../stressed/README.md", check_ahead=True)
+        self.library.write("mine.txt", "the user's own edit\n")
         if host:
             self.project.woodlot("host", "add", "box", host.name)
         self.report = Report()
@@ -68,5 +71,5 @@ class Stress:
 
         with ThreadPoolExecutor(self.writers) as pool:
             list(pool.map(run_writer, range(self.writers)))
-        self.report.losses += audit(self.project, self.report)
+        self.report.losses += audit(self.project, self.library, self.report)
         return self.report

@@ -1,9 +1,10 @@
 """Combining all the runs of a request's check into the one status that every front end shows."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Literal
 
-from woodlot.model.features.record import FailedRun, Feature, MergeCheck, Record, Review
+from woodlot.model.features.record import NO_COMMAND, FailedRun, Feature, MergeCheck, Record, Review
 from woodlot.model.text import listed
 
 Tone = Literal["good", "bad", "warning"]
@@ -47,6 +48,18 @@ class CheckStatus(Record, frozen=True):
     lines: list[CheckLine]  # the three fields above in words, to show after the result at `ready`
 
 
+_RUNNING_LINE = CheckLine("What would land is being checked in a fresh checkout", "warning")
+_WORST_FIRST = [
+    CheckState.FAILED,
+    CheckState.FLAKY,
+    CheckState.COULD_NOT_RUN,
+    CheckState.NOT_CHECKED,
+    CheckState.RUNNING,
+    CheckState.PASSED_AT_READY,
+    CheckState.PASSED,
+]
+
+
 def check_status(feature: Feature, review: Review) -> CheckStatus:
     """Return the status of the checks of `review`: the feature's request, or the one that `ready` is still
     checking.
@@ -59,6 +72,40 @@ def check_status(feature: Feature, review: Review) -> CheckStatus:
     state = _overall_state(review, feature.merge_check, running)
     lines = _status_lines(review, feature.merge_check, running)
     return CheckStatus(state, feature.merge_check, running, review.flaky, lines)
+
+
+def joint_status(statuses: Sequence[tuple[Feature, CheckStatus]]) -> CheckStatus:
+    """Return the status of a feature's checks, given that of each repository. It is that of the worst.
+
+    A repository that has nothing to run does not count, as long as another has.
+    """
+    if len(statuses) == 1:
+        return statuses[0][1]
+
+    is_running = any(status.merge_check_running for _, status in statuses)
+    counting = [
+        (member, status) for member, status in statuses if not _has_nothing_to_run(member)
+    ] or statuses
+    _, worst = min(counting, key=lambda pair: _WORST_FIRST.index(pair[1].state))
+    state = worst.state
+    if is_running and state.tone != "bad":
+        state = CheckState.RUNNING
+
+    lines = []
+    for member, status in counting:
+        own_lines = _status_lines(member.review, status.merge_check, running=False) if member.review else []
+        lines += [CheckLine(f"{member.member.name}: {line.text}", line.tone) for line in own_lines]
+    if is_running:
+        lines.append(_RUNNING_LINE)
+    flaky = next((status.flaky for _, status in counting if status.flaky), None)
+    return CheckStatus(state, worst.merge_check, is_running, flaky, lines)
+
+
+def _has_nothing_to_run(member: Feature) -> bool:
+    review = member.review
+    if review is None or review.objection or not review.had_no_command:
+        return False
+    return member.merge_check is None or member.merge_check.summary == NO_COMMAND
 
 
 def _overall_state(review: Review, merge_check: MergeCheck | None, running: bool) -> CheckState:
@@ -87,7 +134,7 @@ def _status_lines(review: Review, merge_check: MergeCheck | None, running: bool)
         tone: Tone = "good" if merge_check.passed else "bad"
         lines.append(CheckLine(f"{where}: {merge_check.reason or merge_check.summary}", tone))
     if running:
-        lines.append(CheckLine("What would land is being checked in a fresh checkout", "warning"))
+        lines.append(_RUNNING_LINE)
     if review.flaky:
         lines.append(
             CheckLine(f"Flaky, so it lands only with --anyway: {flaky_summary(review.flaky)}", "bad")

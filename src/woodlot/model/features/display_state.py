@@ -383,3 +383,8 @@ def with_obstacle(
 def with_trouble(shown: DisplayState, trouble: str) -> DisplayState:
     """Return the same state, marked as needing a person, with `trouble` at the start of its reason."""
     return replace(shown, needs_person=True, reason=_join_reasons(trouble, shown.reason))
+
+
+def with_note(shown: DisplayState, note: str) -> DisplayState:
+    """Return the same state, with any `note` at the end of its reason."""
+    return replace(shown, reason=_join_reasons(shown.reason, note)) if note else shown

@@ -25,6 +25,7 @@ class HistoryEntry(Record, frozen=True, omit_defaults=True):
     commit: str = ""  # for merge: the commit that landed. For revert: the one that took it out
     why: str = ""  # why it went back to its agent or, for a wait, what it waited for
     since: str = ""  # for a wait: when that began
+    repository: str = ""  # for a feature across repositories: the one that has this tree or commit
 
 
 WAITED = "waited"  # the action of an entry that records a wait for a person, once that has ended
@@ -66,10 +67,15 @@ def history_entry(
         "approve": after.approval.tree if after.approval else None,
         "merge": after.landed_tree,
     }
-    if action == "merge":
+    if action == "merge" and after.early_landing:
+        trees[action] = after.early_landing.tree
+        commit = after.early_landing.commit
+    elif action == "merge":
         commit = after.landed_commit
     why = shortened(printable(" ".join(why.split())), _LONGEST_REASON)
-    return HistoryEntry(now, action, actor, trees.get(action), anyway, commit, why)
+    tree = trees.get(action)
+    repository = after.member.name if after.group and (tree or commit or not after.is_lead) else ""
+    return HistoryEntry(now, action, actor, tree, anyway, commit, why, repository=repository)
 
 
 def history_line(entry: HistoryEntry) -> str:
@@ -79,6 +85,8 @@ def history_line(entry: HistoryEntry) -> str:
     action = f"{entry.action} --anyway" if entry.anyway else entry.action
 
     line = f"{entry.ts}  {action:9} {who}, via {actor.via}"
+    if entry.repository:
+        line += f", in {entry.repository}"
     if entry.tree:
         line += f", tree {entry.tree[:10]}"
     if entry.commit:

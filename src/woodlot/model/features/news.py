@@ -67,10 +67,14 @@ def news_of(facts: Facts, entries: list[HistoryEntry]) -> News:
     landings = [entry for entry in entries if entry.action in ("merge", "revert")]
     landed = bool(landings) and landings[-1].action == "merge"
     commit = landings[-1].commit if landed else ""
-    came_back = [
-        f"reverted: {entry.why}" if entry.action == "revert" else entry.why
+    # A revert has an entry for each repository, all of the same moment.
+    setbacks = {
+        (entry.ts, entry.action, entry.why): entry
         for entry in entries
         if entry.why and entry.action != WAITED
+    }
+    came_back = [
+        f"reverted: {entry.why}" if entry.action == "revert" else entry.why for entry in setbacks.values()
     ]
     asked = [wait for wait in facts.waits if wait.is_question]
     stalled = [wait for wait in facts.waits if not wait.is_question]

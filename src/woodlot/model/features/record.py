@@ -3,10 +3,12 @@
 The comment after a field is its description in `woodlot schema`. A record changes only through `transitions`.
 """
 
+import os
 from enum import StrEnum
 from pathlib import Path
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.sessions.pipeline import Mode, Stage
@@ -82,6 +84,7 @@ class PullRequest(Record, frozen=True):
     approved_at: str = ""  # when the last pushed commit was approved
     conflicting: bool = False  # it conflicts with its base, according to the forge's last answer
     stuck: str = ""  # why it could not be retargeted after its parent was merged
+    merged: bool = False  # it was merged, and the feature waits for its other repositories
     activity: str = ""  # a value that changes when the forge may have new review comments
     imported_comments: tuple[str, ...] = ()  # a digest of each review comment that has been imported
     unanswered: tuple[str, ...] = ()  # the digests of unresolved comments that came since the last `pr`
@@ -213,6 +216,7 @@ class Review(Record, frozen=True):
     objection: str = ""  # a check error that followed a person's edit; it prevents approval
     flaky: FailedRun | None = None  # a run that failed on files which also passed
     report: str = ""  # findings that were submitted in place of a change
+    is_empty: bool = False  # this repository has no change, but another of the same feature has
 
     @property
     def had_no_command(self) -> bool:
@@ -248,9 +252,15 @@ class Measurement(Record, frozen=True):
     deep: bool = False  # each hunk is to be undone too
     retry: bool = False  # the runs that did not pass when it was last measured are to be made again
     findings: int | None = None  # how many findings it has; null until it has been measured
+    group_base: str = ""  # across repositories: the base of each, joined by commas
+    group_tree: str = ""  # across repositories: the tree of each, joined by commas
 
     def is_of(self, base: str, tree: str) -> bool:
         return (self.base, self.tree) == (base, tree)
+
+    def again(self, *, retry: bool) -> "Measurement":
+        """Return the request to measure the same change once more."""
+        return replace(self, findings=None, retry=retry)
 
 
 class Landing(Record, frozen=True):
@@ -268,6 +278,22 @@ class Landing(Record, frozen=True):
     def move(self) -> tuple[str, str]:
         """The target's tip before and after the move, which covers the whole train if there is one."""
         return (self.train[0], self.train[1]) if self.train else (self.before, self.after)
+
+
+class EarlyLanding(Record, frozen=True):
+    """A change that reached one repository's target while the feature's other repositories had yet to land."""
+
+    base: str  # the commit that the change is measured from
+    tree: str  # its tree
+    commit: str  # the target's commit that brought it, if that is known
+
+
+class Member(Record, frozen=True):
+    """One of the repositories of a feature that spans several. Each has a record of its own."""
+
+    id: str  # the id of that record
+    name: str  # what messages and variables call the repository
+    path: str  # where its worktree is, from the folder that holds them all
 
 
 class Update(Record, frozen=True):
@@ -347,6 +373,7 @@ class Feature(Record, frozen=True, kw_only=True):
     attempt_of: str = ""  # the name of its group, if it is one of several attempts at a task
     reverts: Revert | None = None  # what it undoes, if `revert` made it
     issue: str = ""  # the address of the issue that it is for
+    group: tuple[Member, ...] = ()  # if it spans repositories, each of them; the first has the agent
     started_at: str  # when it was started
     updated_at: str  # when its record last changed
 
@@ -433,6 +460,7 @@ class Feature(Record, frozen=True, kw_only=True):
     conflicts_sought_at: str = ""  # a stamp of its target when its request was last tried against that
     merge_sought_at: str = ""  # a stamp of its target when that was last searched for its change
     landing: Landing | None = None  # its merge, once that has begun
+    early_landing: EarlyLanding | None = None  # what it has landed ahead of its other repositories
     merged_as: str = ""  # if it landed without woodlot, the target's commit that brought its change
     merged_from: str = ""  # if it landed without woodlot, the commit that its change is measured from
     reverted: Revert | None = None  # the revert that reopened it, until it lands again
@@ -468,6 +496,37 @@ class Feature(Record, frozen=True, kw_only=True):
         return Path(self.worktree_path)
 
     @property
+    def lead_id(self) -> str:
+        """The id of the record that stands for the whole feature. With one repository, that is this record."""
+        return self.group[0].id if self.group else self.id
+
+    @property
+    def is_lead(self) -> bool:
+        return self.lead_id == self.id
+
+    @property
+    def member(self) -> Member:
+        """This record's own entry in its group."""
+        return next(member for member in self.group if member.id == self.id)
+
+    @property
+    def path_prefix(self) -> str:
+        """What comes before this repository's paths in a review, such as `../api/`. The lead's have nothing."""
+        if self.is_lead:
+            return ""
+        return os.path.relpath(f"/{self.member.path}", f"/{self.group[0].path}") + "/"
+
+    def outer_folder(self, checkout: Path) -> Path:
+        """Return the folder that holds a checkout of this repository, and those of its group beside it."""
+        if not self.group:
+            return checkout
+        return checkout.parents[self.member.path.count("/")]
+
+    def labelled(self, text: str) -> str:
+        """Return a message that also says which repository it is about, if the feature has several."""
+        return f"in {self.member.name}: {text}" if self.group and text else text
+
+    @property
     def location(self) -> str:
         """Where the feature is, for a message: `on HOST` or `in PATH`."""
         return f"on {self.host}" if self.host else f"in {self.worktree}"
@@ -485,7 +544,7 @@ class Feature(Record, frozen=True, kw_only=True):
     @property
     def tracked(self) -> bool:
         """Whether woodlot is following the feature's pull request."""
-        return self.pr is not None and bool(self.pr.repository) and self.open
+        return self.pr is not None and bool(self.pr.repository) and self.open and not self.pr.merged
 
     @property
     def watched(self) -> bool:
@@ -500,9 +559,20 @@ class Feature(Record, frozen=True, kw_only=True):
     @property
     def landed_commit(self) -> str:
         """The commit that brought its change to the target, or "" if it has not landed or that is not known."""
-        if not self.merged_at:
+        if not self.merged_at or self.landed_nothing:
             return ""
+        if self.early_landing:
+            return self.early_landing.commit
         return self.landing.after if self.landing else self.merged_as
+
+    @property
+    def landed_nothing(self) -> bool:
+        """Whether a merged feature's change was all in its other repositories."""
+        if not self.group or self.early_landing:
+            return False
+        if self.landing:
+            return self.landing.before == self.landing.after
+        return not self.merged_from
 
     @property
     def has_landed_revert(self) -> bool:

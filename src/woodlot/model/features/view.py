@@ -1,14 +1,34 @@
 """A feature as `list` and `show` give it: its record, and what was observed about it."""
 
+from pathlib import PurePath
+
 from msgspec import field
 from msgspec.structs import replace
 
-from woodlot.model.features.record import Feature, Record
+from woodlot.model.features.record import Feature, PullRequest, Record
 from woodlot.model.results import Json, Result
 from woodlot.model.review.patch import FileChange
 from woodlot.model.sessions.activity import Activity
 from woodlot.model.sessions.question import Question
 from woodlot.model.text import first_line
+
+
+class RepositoryView(Record, frozen=True):
+    """One repository's part in a feature that spans several."""
+
+    name: str  # what the repository is called in this feature
+    key: str  # the key of its own record in the registry
+    repo: str  # its main checkout
+    worktree_path: str  # the feature's worktree of it
+    branch: str  # the feature's branch there
+    target: str  # the branch that it lands on
+    ports: dict[str, int]  # the ports that are reserved for it, by name
+    dirty: bool | None  # it has uncommitted changes; null if git could not tell
+    ahead: int | None  # how many commits it has that its target lacks
+    behind: int | None  # how many commits its target has that it lacks
+    checks: str  # what its check said at `ready`; empty outside review
+    pr: PullRequest | None  # its pull request
+    landed_commit: str  # the commit that brought its change to its target; empty if none has
 
 
 class FeatureView(Result, frozen=True, kw_only=True):
@@ -34,6 +54,7 @@ class FeatureView(Result, frozen=True, kw_only=True):
     last_screen: str | None = None  # the file that has a crashed agent's last screen
     log: str | None = None  # the file that has its scripts' output
     last_state: str | None = None  # if its host is unreachable, the state that was last known
+    repositories: tuple[RepositoryView, ...] = ()  # each of its repositories, if it has several
     waits_for: tuple[str, ...] = ()  # for one that is queued, the features that must come first
     stored: Json = field(name="*stored")  # its record as the registry has it, with other tools' keys
     feature: Feature | None = field(name="?feature", default=None)  # None if it is queued, or another tool's
@@ -44,6 +65,14 @@ class FeatureView(Result, frozen=True, kw_only=True):
         if self.question:
             return self.question.gist
         return first_line(self.reason or self.stored_text("description"))
+
+    @property
+    def repository_label(self) -> str:
+        """The name of its repository's folder, followed by those of any others."""
+        also = self.stored.get("also") if self.feature is None else None
+        queued_in = [PurePath(str(root)).name for root in also] if isinstance(also, list) else []
+        names = [repository.name for repository in self.repositories]
+        return "+".join(names or [PurePath(self.stored_text("repo")).name, *queued_in])
 
     def with_label(self, label: str) -> "FeatureView":
         return replace(self, label=label)

@@ -22,6 +22,9 @@ class Entry:
     name: str
     bare_name: str
     id: str
+    lead_id: (
+        str  # the entry that an agent holds for it: its own or, across repositories, the first of its group
+    )
     worktree: str
     repo: str
     git_dir: str

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from woodlot.model.features.record import Record
 from woodlot.model.results import Result
 
@@ -32,6 +34,9 @@ class Checkpoint(Record, frozen=True):
     parents: tuple[str, ...]  # where the branch was, and any commit that was being merged in
     skipped: list[str]  # not saved: files over the size limit, and nested repositories, which end in /
     base: str = ""  # the feature's base at the time, if that is known
+
+    def skipping(self, skipped: list[str]) -> "Checkpoint":
+        return replace(self, skipped=skipped)
 
 
 class DevServer(Result, frozen=True):

@@ -1,6 +1,7 @@
 """Deciding what a poll of a pull request means for its feature, and writing the pull request's description."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -136,6 +137,8 @@ def _out_of_rounds(pr: PullRequest) -> bool:
 def _why_person_is_needed(feature: Feature, polled: PullRequestStatus, status: CiStatus) -> str:
     """Return why the pull request cannot go on without a person, or "" if it can."""
     pr = pr_of(feature)
+    if feature.review and feature.review.is_empty:
+        return ""  # nothing waits for it
     if polled.state == "CLOSED":
         return f"pull request #{pr.number} was closed without being merged"
     if polled.state == "MERGED":
@@ -180,10 +183,16 @@ def _why_agent_cannot_fix(feature: Feature, polled: PullRequestStatus) -> str:
     return ""
 
 
-def description(message: str, task: str, plan: str, checks: str, evidence: str, closes: str) -> str:
-    """Return woodlot's part of a pull request's description, between its markers."""
+def description(
+    message: str, *, task: str, plan: str, checks: str, evidence: str, closes: str, others: Sequence[str]
+) -> str:
+    """Return woodlot's part of a pull request's description, between its markers.
+
+    `others` are the addresses of the same feature's pull requests in other repositories.
+    """
     sections = {
         "": f"{closes}\n\n" + message.partition("\n")[2].strip(),
+        "Merge together with": "\n".join(f"- {url}" for url in others),
         "Task": task,
         "Plan": plan,
         "Checks": checks,

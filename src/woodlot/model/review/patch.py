@@ -9,6 +9,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 CONTEXT = 3  # lines around a change, as git shows them
 
@@ -29,6 +30,15 @@ class FileChange(Struct, frozen=True, rename="camel", omit_defaults=True):
     def paths(self) -> list[str]:
         """The file's path, followed by its earlier path if it was renamed."""
         return [self.path, self.old_path] if self.old_path else [self.path]
+
+    def under(self, prefix: str) -> "FileChange":
+        """Return the change with `prefix` before its paths."""
+        old_path = prefix + self.old_path if self.old_path else ""
+        return replace(self, path=prefix + self.path, old_path=old_path)
+
+    def without(self, prefix: str) -> "FileChange":
+        """Undo `under`."""
+        return replace(self, path=self.path.removeprefix(prefix), old_path=self.old_path.removeprefix(prefix))
 
 
 class Line(NamedTuple):

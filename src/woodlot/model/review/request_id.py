@@ -1,6 +1,7 @@
 """The id of a review request, which is a hash of everything that an approval binds."""
 
 import json
+from collections.abc import Sequence
 
 from woodlot.model.features.record import Review
 
@@ -15,6 +16,16 @@ def request_id(review: Review) -> str:
     if review.report:
         value.append(review.report)
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:40]
+
+
+def joint_request_id(reviews: Sequence[Review]) -> str:
+    """Return the one id of a feature's requests, of which it has one for each repository."""
+    import hashlib  # as above
+
+    ids = [request_id(review) for review in reviews]
+    if len(ids) == 1:
+        return ids[0]
+    return hashlib.sha256(json.dumps(ids).encode()).hexdigest()[:40]
 
 
 def abbreviates(prefix: str, full_id: str) -> bool:

@@ -54,6 +54,7 @@ class Config(Struct, frozen=True):
     worktree_dir: str | None = None  # the default depends on the project
     branch_format: str = "worktree-{name}"
     base_branch: str = ""
+    also: tuple[str, ...] = ()
     ports: tuple[str, ...] = ()
     commits: Literal["review", "free"] = "review"
     land: Literal["merge", "pr"] = "merge"
@@ -97,6 +98,7 @@ class Config(Struct, frozen=True):
             "agent": "" if self.agent in BUILT_IN else self.agent,
             "confine": self.confine if self.confine == "never" else "",
             "confine_writable": shlex.join(self.confine_writable),
+            "also": shlex.join(self.also),
             **{f"hooks.{key}": script for key, script in self.hooks.items()},
             **{f"agents.{key}": shlex.join(agent.command + agent.args) for key, agent in self.agents.items()},
         }

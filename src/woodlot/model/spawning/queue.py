@@ -5,6 +5,7 @@ This includes how many agents this machine and each host have capacity for, and 
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Set
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -60,6 +61,7 @@ class QueuedTask(Record, frozen=True, kw_only=True, omit_defaults=True):
     attempt_of: str = ""
     issue: str = ""
     host: str = ""  # a host's name, or `auto`; empty for this machine
+    also: tuple[str, ...] = ()  # the main checkouts of its other repositories
     after: tuple[Dependency, ...] = ()  # the features that must have landed first
     parent: Dependency | None = None  # the feature that it is stacked on, which must have been submitted
     has_default_limit: bool = False  # DEFAULT_LIMIT applies to it wherever max_agents is not set
@@ -72,6 +74,10 @@ class QueuedTask(Record, frozen=True, kw_only=True, omit_defaults=True):
     def dependencies(self) -> tuple[Dependency, ...]:
         """All that it waits for: the features that it comes after, and its parent."""
         return (*self.after, self.parent) if self.parent else self.after
+
+    def is_in(self, root: Path, git_dir: Path) -> bool:
+        """Whether its feature will have a worktree of the repository with that checkout and git directory."""
+        return self.git_dir == str(git_dir) or str(root) in self.also
 
     def with_default_limit(self) -> "QueuedTask":
         return replace(self, has_default_limit=True)

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from woodlot.model.features.lifecycle import PREPARING, Phase, check_step
 from woodlot.model.features.names import file_name
-from woodlot.model.features.record import Agent, Feature, Need, Review, Status
+from woodlot.model.features.record import Agent, Feature, Member, Need, Review, Status
 from woodlot.model.features.status_values import RecordedStatus
 from woodlot.model.sessions.pipeline import Stage
 from woodlot.model.transitions.blocks import unblock
@@ -95,6 +96,7 @@ def start_over(old: Feature, base: str, now: str) -> Feature:
         pr=None,
         flags=(),
         landing=None,
+        early_landing=None,
         answer=None,
         failed_checks=0,
         remote_tip="",
@@ -115,6 +117,12 @@ def with_key_and_ports(draft: Feature, key: str, ports: dict[str, int]) -> Featu
     """Give a draft record its key in the registry and its ports."""
     local_name = "" if key == draft.bare_name else draft.bare_name
     return replace(draft, key=key, local_name=local_name, address="", ports=ports)
+
+
+def in_group(draft: Feature, group: tuple[Member, ...], folder: Path) -> Feature:
+    """Make a draft record a member of a group, whose worktrees are all in `folder`."""
+    draft = replace(draft, group=group)
+    return replace(draft, worktree_path=str(folder / draft.member.path))
 
 
 def on_existing_branch(draft: Feature, fork: str | None) -> Feature:
@@ -155,7 +163,8 @@ def with_recorded_status(draft: Feature, status: RecordedStatus, phase: Phase, n
 
 def renamed(old: Feature, name: str, branch: str) -> Feature:
     """Return the record under a new name and branch, with the worktree path that goes with that name."""
-    worktree = str(old.worktree.with_name(file_name(name)))
+    outer_folder = old.outer_folder(old.worktree)
+    worktree = str(outer_folder.with_name(file_name(name)) / old.worktree.relative_to(outer_folder))
     if branch != old.branch:
         old = _without_pull_request(old)  # a pull request cannot follow it to another branch
     return replace(

@@ -22,3 +22,8 @@ def cancel(feature: Feature) -> Feature:
     if feature.measurement and feature.measurement.findings is None:
         return replace(feature, measurement=None)
     return feature
+
+
+def forget(feature: Feature) -> Feature:
+    """Drop the measurement of a repository that no longer has a change."""
+    return replace(feature, measurement=None)

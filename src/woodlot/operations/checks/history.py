@@ -11,6 +11,7 @@ from woodlot.model.errors import CheckError
 from woodlot.model.features.record import Checks, FailedRun
 from woodlot.model.text import age, printable
 from woodlot.operations.checks.inputs import inputs_digest
+from woodlot.operations.checks.peers import Peers
 from woodlot.operations.checks.validation import CheckResult
 from woodlot.operations.core.workspace import Workspace
 from woodlot.store.check_results import CheckResults, SavedResult
@@ -19,14 +20,17 @@ from woodlot.system.git import EVERY_SUBMODULE
 
 
 class History:
-    """The runs of one pair of commands on one tree."""
+    """The runs of one pair of commands on one tree, with the same trees of its peers beside it."""
 
-    def __init__(self, workspace: Workspace, tree: str, checks: Checks) -> None:
+    def __init__(self, workspace: Workspace, tree: str, checks: Checks, peers: Peers) -> None:
         self._workspace = workspace
+        self._peers = peers
         self._checks = checks
         self._results = CheckResults(workspace.fleet.home, workspace.repository.git_dir)
         # Nothing else is in this key, so that no other message, place or variable makes a failure go away.
-        self._failure_key = digest(tree, checks.setup, checks.validation)
+        self._failure_key = digest(
+            tree, checks.setup, checks.validation, *sorted(peer.tree for peer in peers)
+        )
         # A run whose write the sandbox refused says nothing of one after a person has allowed more.
         self._refusal_key = digest(self._failure_key, workspace.config.confine_writable)
 
@@ -54,7 +58,7 @@ class History:
 
     @cached_property
     def _inputs(self) -> str:
-        return inputs_digest(self._workspace, self._checks)
+        return inputs_digest(self._workspace, self._checks, self._peers)
 
     def save(self, key: str, result: CheckResult) -> None:
         """Store a result under that key, for `saved` to find."""
@@ -106,7 +110,7 @@ class History:
         with ExitStack() as held:
             is_free = held.enter_context(locks.try_lock(lock, workspace.feature.name))
             # A check ahead holds a check slot, which the other run may be waiting for.
-            if not is_free and not workspace.holds_slot:
+            if not is_free and not workspace.lead.holds_slot:
                 other = locks.holder(lock)
                 began = f", begun {age(time.time() - other.since)} ago for {other.purpose}" if other else ""
                 workspace.fleet.report.step(f"Waiting for the same check{began}; see {workspace.files.log}")
@@ -115,12 +119,16 @@ class History:
             yield
 
 
-def change_history(workspace: Workspace, base: str, tree: str, checks: Checks) -> History:
+def change_history(workspace: Workspace, base: str, tree: str, checks: Checks, peers: Peers) -> History:
     """Return the history of a change, which stays the same on any base. Only flaky runs are added to it."""
-    git = workspace.repository.git
-    patch = git.run(
-        "diff-tree", "-r", "--patch", "--unified=0", "--full-index", EVERY_SUBMODULE, base, tree
-    ).out
+    own_change = _without_positions(workspace, base, tree) or tree
+    other_changes = sorted(_without_positions(peer.workspace, peer.base, peer.commit) for peer in peers)
+    return History(workspace, f"change {digest(own_change, *other_changes)}", checks, peers=())
+
+
+def _without_positions(workspace: Workspace, base: str, tree: str) -> str:
+    """Return a change's patch without what depends on its base."""
+    flags = ["-r", "--patch", "--unified=0", "--full-index", EVERY_SUBMODULE]
+    patch = workspace.repository.git.run("diff-tree", *flags, base, tree).out
     # Unlike `git patch-id`, this keeps white space. A binary file is known only by its `index` line.
-    change = re.sub(r"(?m)^(@@ .*|index .*(?!.|\nBinary files))\n", "", patch)
-    return History(workspace, f"change {digest(change or tree)}", checks)
+    return re.sub(r"(?m)^(@@ .*|index .*(?!.|\nBinary files))\n", "", patch)

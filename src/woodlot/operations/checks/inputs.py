@@ -11,8 +11,10 @@ import msgspec
 
 from woodlot.model.checks.digest import digest
 from woodlot.model.checks.named_paths import outside_paths
+from woodlot.model.features.groups import variable_prefix
 from woodlot.model.features.record import Checks
-from woodlot.operations.checks.temporary_checkout import checkout_path
+from woodlot.operations.checks.peers import Peers
+from woodlot.operations.checks.temporary_checkout import folder_in, trial_folder
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sandbox.mode import confinement_mode
 from woodlot.operations.worktree.copies import INCLUDE_FILE, included
@@ -37,18 +39,31 @@ def settings_digest(workspace: Workspace) -> str:
         for name, value in workspace.launch_environment.items()
         if not _SESSION_VARIABLE.fullmatch(name)
     }
-    confined = confinement_mode(workspace.config, workspace.feature.agent)
+    confined = confinement_mode(workspace.config, workspace.lead.feature.agent)
     return digest(msgspec.to_builtins(workspace.config), variables, confined)
 
 
-def inputs_digest(workspace: Workspace, checks: Checks) -> str:
-    """Digest the settings, the programs on PATH, git's tags, and the files outside the commit that a check reads."""
+def inputs_digest(workspace: Workspace, checks: Checks, peers: Peers) -> str:
+    """Digest the settings, the programs on PATH, git's tags, and the files outside the commit that a check reads.
+
+    The same goes for the set-up of each peer, together with where that lies.
+    """
+    of_peers = [
+        (
+            peer.workspace.feature.member.path,
+            peer.tree,
+            peer.setup_script,
+            inputs_digest(peer.workspace, Checks(peer.setup_script, ""), peers=()),
+        )
+        for peer in peers
+    ]
     return digest(
         settings_digest(workspace),
         _programs(workspace),
         {str(path): _stamp_of_all(path) for path in outside_files(workspace, checks)},
         workspace.repository.git.text("for-each-ref", "refs/tags"),
         tracked_files.conversion_digest(workspace.repository),
+        *of_peers,
     )
 
 
@@ -67,9 +82,12 @@ def outside_files(workspace: Workspace, checks: Checks) -> list[Path]:
 def _named_files(workspace: Workspace, checks: Checks) -> list[Path]:
     """Return the paths outside the checkout that the check's commands mention."""
     env = feature_environment(workspace, in_main_checkout(workspace))
-    del env["PWD"], env["WORKTREE_PATH"]  # they lead into the checkout, whose files the commit covers
+    # These lead into the checkouts, whose files the commits cover.
+    del env["PWD"], env["WORKTREE_PATH"]
+    for member in workspace.feature.group:
+        del env[f"{variable_prefix(member.name)}PATH"]
     commands = "\n".join([checks.setup, checks.validation, *workspace.config.check_runner])
-    checkout = checkout_path(workspace, "checkout")
+    checkout = folder_in(workspace, trial_folder(workspace, "checkout"))
     return [Path(os.path.normpath(checkout / path)) for path in outside_paths(commands, env)]
 
 

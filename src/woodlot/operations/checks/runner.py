@@ -19,6 +19,7 @@ from woodlot.operations.checks.validation import (
     rewritten_files_result,
 )
 from woodlot.operations.core.workspace import Site, Workspace
+from woodlot.operations.repository.also import runner_in_group_error
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.submodules import initialize_submodules
@@ -65,6 +66,8 @@ def run_job(
 
     `extra` is a folder that the job gets beside its checkout, and whose check may print far more than others.
     """
+    if workspace.feature.group:
+        raise runner_in_group_error(workspace.repository)
     require_trust(workspace.fleet, workspace.repository, workspace.settings)
     workspace.keep_settings()
     token = f"woodlot-{os.urandom(8).hex()}"

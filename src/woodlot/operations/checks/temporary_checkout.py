@@ -10,12 +10,14 @@ from typing import NamedTuple
 from woodlot.model.errors import Busy, CheckError
 from woodlot.model.features.record import Process
 from woodlot.model.text import listed
+from woodlot.operations.checks.peers import Peers
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.workspace import Site, Workspace
+from woodlot.operations.core.workspace import Site, Workspace, as_group
 from woodlot.operations.worktree.scripts import run_if_present
 from woodlot.system import environment, folders, locks, ports, processes, shared_hooks, worktrees
 from woodlot.system.repository import Repository
 
+_NAME = "woodlot-trial-"  # then some random digits
 _OWNER = "trial "  # then the pid and start of the process that runs it, and the trial's own name
 
 
@@ -27,30 +29,64 @@ class Trial(NamedTuple):
 
 
 @contextmanager
-def temporary_checkout(workspace: Workspace, commit: str, place: Path | None = None) -> Iterator[Site]:
-    """Check a commit out whole, in `place` or a folder of its own. Afterwards, remove that and end its processes."""
+def temporary_checkouts(
+    workspace: Workspace, commit: str, peers: Peers, place: Path | None = None
+) -> Iterator[dict[Workspace, Site]]:
+    """Check a commit and its peers out whole, and yield their sites. Afterwards, remove them and end their processes.
+
+    They go in `place` or a folder of their own, and lie relative to each other as the worktrees do.
+    """
+    commits = {workspace: commit} | {peer.workspace: peer.commit for peer in peers}
+    name = f"{_NAME}{os.urandom(4).hex()}"
+    outer_folder = place or trial_folder(workspace, name)
+    with ExitStack() as held:
+        if peers:
+            held.callback(folders.delete, outer_folder)
+        sites = {}
+        for member in workspace.members:
+            folder = folder_in(member, outer_folder)
+            sites[member] = _check_out(member, commits[member], folder, name, held)
+        yield as_group(sites)
+
+
+@contextmanager
+def temporary_checkout(workspace: Workspace, commit: str) -> Iterator[Site]:
+    """Do what `temporary_checkouts` does, for a feature that is known to have one repository."""
+    with temporary_checkouts(workspace, commit, peers=()) as sites:
+        yield sites[workspace]
+
+
+def _check_out(workspace: Workspace, commit: str, folder: Path, name: str, held: ExitStack) -> Site:
+    """Make one checkout of the trial called `name`, which lasts until `held` is closed."""
     fleet, repository = workspace.fleet, workspace.repository
     process = processes.myself()
     remove_dead_trials(fleet, repository)
-    name = f"woodlot-trial-{os.urandom(4).hex()}"
-    trial = Trial(f"{_OWNER}{process.pid} {process.started} {name}", place or checkout_path(workspace, name))
-    with ExitStack() as held:
-        site = Site(trial.folder, _lease_ports(workspace, held), trial.owner, name)
-        held.callback(_remove, fleet, repository, trial)
-        with fleet.lock_repository(repository, "worktrees", "making a fresh checkout"):
-            worktrees.register(repository, trial.folder, None, commit, trial.owner)
-        worktrees.check_out(repository, trial.folder, whole=True)
-        yield site
+    trial = Trial(f"{_OWNER}{process.pid} {process.started} {name}", folder)
+    compose_project = name if workspace.feature.is_lead else f"{name}-{workspace.members.index(workspace)}"
+    site = Site(folder, _lease_ports(workspace, held), trial.owner, compose_project)
+    held.callback(_remove, fleet, repository, trial)
+    with fleet.lock_repository(repository, "worktrees", "making a fresh checkout"):
+        worktrees.register(repository, folder, None, commit, trial.owner)
+    worktrees.check_out(repository, folder, whole=True)
+    return site
 
 
-def checkout_path(workspace: Workspace, name: str) -> Path:
-    """Return the folder for a temporary checkout of this name."""
-    beside_the_others = workspace.feature.worktree.parent
-    # Inside the main checkout, tools that look upward would find its packages and settings.
-    if beside_the_others.is_relative_to(workspace.repository.root) and not workspace.repository.bare:
-        return workspace.fleet.home.trials / name
+def trial_folder(workspace: Workspace, name: str) -> Path:
+    """Return the folder for the temporary checkouts of this name."""
+    lead = workspace.lead
+    beside_the_others = lead.feature.outer_folder(lead.feature.worktree).parent
+    # Inside a main checkout, tools that look upward would find its packages and settings.
+    for member in workspace.members:
+        if beside_the_others.is_relative_to(member.repository.root) and not member.repository.bare:
+            return workspace.fleet.home.trials / name
     # There, `../lib` leads where it does from the worktree. Its name has no dot: some tools skip hidden paths.
     return beside_the_others / name
+
+
+def folder_in(workspace: Workspace, outer_folder: Path) -> Path:
+    """Return where a member's checkout goes in a trial's folder. With one repository, it is that folder."""
+    feature = workspace.feature
+    return outer_folder / feature.member.path if feature.group else outer_folder
 
 
 def _lease_ports(workspace: Workspace, held: ExitStack) -> dict[str, int]:
@@ -98,7 +134,11 @@ def remove_dead_trial(
     with fleet.lock_repository(repository, "dead-trials", "clearing up after a killed check"):
         if trial not in dead_trials(repository):
             return []
-        return _remove(fleet, repository, trial, give_up=give_up)
+        stuck = _remove(fleet, repository, trial, give_up=give_up)
+    for parent in trial.folder.parents:
+        if parent.name.startswith(_NAME):  # it held the checkouts of several repositories
+            folders.delete_empty_parents(trial.folder, up_to=parent)
+    return stuck
 
 
 def _remove(fleet: Fleet, repository: Repository, trial: Trial, *, give_up: bool = False) -> list[str]:

@@ -48,7 +48,7 @@ class Caller(NamedTuple):
             return
 
         held_name = self.held.name if self.held else None
-        is_own = feature is None or (self.held is not None and feature.id == self.held.id)
+        is_own = feature is None or (self.held is not None and feature.lead_id == self.held.id)
         other_name = feature.name if feature and not is_own else None
         refused = refusal(verb, held_name, other_name)
         if refused:

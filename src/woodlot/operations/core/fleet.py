@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -143,6 +143,32 @@ class Fleet:
         """Return the feature's record as it is in the registry now."""
         return self.registry.read().current(feature)
 
+    def members(self, feature: Feature) -> list[Feature]:
+        """Return the record of each of a feature's repositories, the lead's first. `feature` stands for its own.
+
+        Raise if one of them is lost, since nothing may be done to only a part of a group.
+        """
+        if not feature.group:
+            return [feature]
+        records = {member.id: member for member in self.registry.read().members(feature)}
+        records[feature.id] = feature
+        if feature.finished:
+            records = (
+                self.registry.archived({member.id for member in feature.group} - records.keys()) | records
+            )
+
+        for member in feature.group:
+            if member.id not in records:
+                raise WrongState(
+                    f"the record of {feature.name} in {member.name} is damaged or lost",
+                    hint="woodlot doctor --fix",
+                )
+        return [records[member.id] for member in feature.group]
+
+    def lead(self, feature: Feature) -> Feature:
+        """Return the record that stands for the whole feature."""
+        return feature if feature.is_lead else self.members(feature)[0]
+
     def update(
         self,
         feature: Feature,
@@ -197,10 +223,17 @@ class Fleet:
 
     @contextmanager
     def working_on(self, feature: Feature, purpose: Purpose) -> Iterator[Feature]:
-        """Lock the feature, and yield its current record. Refuse if another operation on it was left half done."""
-        with self.lock_name(feature.key, self.repository(feature), purpose):
+        """Lock the feature, and yield its current record. Refuse if another operation on it was left half done.
+
+        Every member of a group is locked, in the order of their keys.
+        """
+        with ExitStack() as held:
+            members = self.registry.read().members(feature) or [feature]
+            for member in sorted(members, key=lambda member: member.key):
+                held.enter_context(self.lock_name(member.key, self.repository(member), purpose))
             feature = self.current(feature)
-            _refuse_if_interrupted(feature, purpose)
+            for member in self.registry.read().members(feature):
+                _refuse_if_interrupted(member, purpose)
             yield feature
 
     @contextmanager
@@ -241,6 +274,7 @@ class Fleet:
         """Hold the lock on one part of a repository, which all fleets share.
 
         To avoid deadlock, take a feature's lock first, then landing, commit-hooks, dead-trials and worktrees, in order.
+        Take several repositories' landing locks in the order of their git directories.
         """
         if not repository.git_dir.is_dir():
             raise repository_gone(repository)

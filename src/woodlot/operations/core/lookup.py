@@ -1,7 +1,7 @@
 """Finding the feature that a caller means, and the key for a new one."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Container, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,7 +25,17 @@ if TYPE_CHECKING:
 def find(fleet: Fleet, name: str | None) -> Feature:
     """Return the feature that `name` means, or the caller's own if it is None. Refuse another tool's feature."""
     contents = fleet.registry.read()
-    key = key_of(fleet, contents, name)
+    return _feature_with_key(contents, key_of(fleet, contents, name))
+
+
+@query
+def find_member(fleet: Fleet, name: str | None) -> Feature:
+    """Return what `find` does or, across repositories, the member named as REPO:NAME or that the caller is in."""
+    contents = fleet.registry.read()
+    return _feature_with_key(contents, _member_key_of(fleet, contents, name))
+
+
+def _feature_with_key(contents: Contents, key: str) -> Feature:
     contents.require_readable(key)
     if key not in contents.features:
         path = str(contents.records[key].get("worktreePath") or "PATH")
@@ -52,7 +62,7 @@ def queued_item(fleet: Fleet, name: str | None) -> "QueuedTask | None":
         return None
 
     contents = fleet.registry.read()
-    known = contents.known() | {key: (item.name, item.repo) for key, item in items.items()}
+    known = contents.known_leads() | {key: (item.name, item.repo) for key, item in items.items()}
     keys = addresses.matching_keys(name, known, lambda: _current_repo(fleet))
 
     def is_finished(key: str) -> bool:
@@ -68,7 +78,7 @@ def queued_item(fleet: Fleet, name: str | None) -> "QueuedTask | None":
 
 def all_work(fleet: Fleet) -> "list[Feature | QueuedTask]":
     """Return every unfinished feature and every queued task."""
-    return [*fleet.registry.read().unfinished(), *fleet.queued_items()]
+    return [*features_in(fleet, None), *fleet.queued_items()]
 
 
 def attempts_at(fleet: Fleet, name: str) -> "list[Feature | QueuedTask]":
@@ -83,7 +93,7 @@ def attempts_at(fleet: Fleet, name: str) -> "list[Feature | QueuedTask]":
 def location(fleet: Fleet, name: str | None) -> tuple[str, str, str]:
     """Return the key, the address and the worktree path of a feature, even one that another tool manages."""
     contents = fleet.registry.read()
-    key = key_of(fleet, contents, name)
+    key = _member_key_of(fleet, contents, name)
     feature = contents.features.get(key)
     if feature and feature.host:
         raise on_host_error(feature)
@@ -106,7 +116,7 @@ def is_a_name(fleet: Fleet, word: str) -> bool:
 
 @query
 def feature_here(fleet: Fleet) -> Feature | None:
-    """Return the feature whose worktree contains the caller's folder, if any. The innermost one wins."""
+    """Return the record of the worktree that contains the caller's folder, if any. The innermost one wins."""
     cwd = fleet.cwd
     inside = [feature for feature in fleet.local_features() if cwd.is_relative_to(feature.worktree)]
     return max(inside, key=lambda feature: len(feature.worktree_path), default=None)
@@ -115,10 +125,23 @@ def feature_here(fleet: Fleet) -> Feature | None:
 def key_of(fleet: Fleet, contents: Contents, name: str | None) -> str:
     """Return the registry key of the feature that `name` means, preferring an unfinished one.
 
-    Without a name, it is the feature whose worktree this is, or else the one that the calling agent holds.
+    Without a name, it is the feature whose worktree this is, or else the one that the calling agent holds. For a
+    group, it is the lead's key.
     """
+    key = _matching_keys(fleet, contents, name)[0]
+    return contents.lead_keys().get(key, key)
+
+
+def _member_key_of(fleet: Fleet, contents: Contents, name: str | None) -> str:
+    """Return what `key_of` does, unless the name or the caller's folder singles out a member of that group."""
+    keys = _matching_keys(fleet, contents, name)
+    return keys[0] if len(keys) == 1 else contents.lead_keys().get(keys[0], keys[0])
+
+
+def _matching_keys(fleet: Fleet, contents: Contents, name: str | None) -> list[str]:
+    """Return the keys that `name` means, which all belong to one feature. Refuse if there is none."""
     if name is None:
-        return _key_of_callers_feature(fleet, contents)
+        return [_key_of_callers_feature(fleet, contents)]
     _refuse_queued(fleet, name)
     known = contents.known()
     keys = addresses.matching_keys(name, known, lambda: _current_repo(fleet))
@@ -133,8 +156,9 @@ def key_of(fleet: Fleet, contents: Contents, name: str | None) -> str:
         raise _no_such_feature(name, feature_names + queued_names)
 
     keys = [key for key in keys if not contents.is_finished(key)] or keys
-    _refuse_several(name, keys, known)
-    return keys[0]
+    lead_keys = contents.lead_keys()
+    _refuse_several(name, [lead_keys.get(key, key) for key in keys], contents.known_leads())
+    return keys
 
 
 def _key_of_callers_feature(fleet: Fleet, contents: Contents) -> str:
@@ -176,12 +200,17 @@ def _no_such_feature(name: str, names: list[str]) -> NotFound:
     return NotFound(f"there is no feature called {name}{guess}", hint="woodlot list --all")
 
 
-def in_one_repository(fleet: Fleet, name: str, known: Mapping[str, tuple[str, str]]) -> list[str]:
+def in_one_repository(
+    fleet: Fleet, name: str, known: Mapping[str, tuple[str, str]], leads: Mapping[str, str] | None = None
+) -> list[str]:
     """Return all the keys in `known` that `name` means, and refuse if they span several repositories.
 
     `known` gives a name and a repository for each key. One repository may have used a name several times.
+    `leads` gives the key to return in place of that of a group's member.
     """
     keys = addresses.matching_keys(name, known, lambda: _current_repo(fleet))
+    if leads:
+        keys = list(dict.fromkeys(leads.get(key, key) for key in keys))
     _refuse_several(name, keys, known)
     return keys
 
@@ -209,8 +238,8 @@ def in_use(contents: Contents, key: str) -> bool:
     return key in contents.records and not contents.is_finished(key)
 
 
-def key_for(contents: Contents, repository: Repository, name: str) -> str:
-    """Return the key that the repository's feature of this name has, or would get."""
+def key_for(contents: Contents, repository: Repository, name: str, besides: Container[str] = ()) -> str:
+    """Return the key that the repository's feature of this name has, or would get. It is none of `besides`."""
     repo = str(repository.root)
     known = contents.known()
     # Another repository keeps the record of its finished feature, or the name would come to mean this one there.
@@ -221,20 +250,31 @@ def key_for(contents: Contents, repository: Repository, name: str) -> str:
 
     forms = addresses.name_forms(name, repo)
     for form in forms:
-        if form not in taken:
+        if form not in taken and form not in besides:
             return form
     return forms[-1]
 
 
+def _keys_for(contents: Contents, repositories: Sequence[Repository], name: str) -> list[str]:
+    keys: list[str] = []
+    for repository in repositories:
+        keys.append(key_for(contents, repository, name, besides=keys))
+    return keys
+
+
 @contextmanager
-def holding_name(fleet: Fleet, repository: Repository, name: str, purpose: Purpose) -> Iterator[str]:
-    """Lock the key for a feature of this name, and yield that key."""
+def holding_names(
+    fleet: Fleet, repositories: Sequence[Repository], name: str, purpose: Purpose
+) -> Iterator[list[str]]:
+    """Lock the key for a feature of this name in each repository, and yield those keys."""
     while True:
-        key = key_for(fleet.registry.read(), repository, name)
-        with fleet.lock_name(key, repository, purpose):
-            # Another repository may have taken that key during the wait for its lock.
-            if key == key_for(fleet.registry.read(), repository, name):
-                yield key
+        keys = _keys_for(fleet.registry.read(), repositories, name)
+        with ExitStack() as held:
+            for key in sorted(keys):
+                held.enter_context(fleet.lock_name(key, repositories[keys.index(key)], purpose))
+            # Another repository may have taken a key during the wait for its lock.
+            if keys == _keys_for(fleet.registry.read(), repositories, name):
+                yield keys
                 return
 
 
@@ -250,8 +290,14 @@ def known_repositories(fleet: Fleet) -> list[Repository]:
 
 
 def unfinished_in(fleet: Fleet, repository: Repository | None) -> list[Feature]:
-    """Return the unfinished features of that repository or, with None, of all repositories."""
+    """Return the unfinished records of that repository or, with None, of all repositories."""
     features = fleet.registry.read().unfinished()
     return [
         feature for feature in features if repository is None or feature.git_dir == str(repository.git_dir)
     ]
+
+
+def features_in(fleet: Fleet, repository: Repository | None) -> list[Feature]:
+    """Return what `unfinished_in` does, with the lead of each group in place of its members."""
+    lead_ids = {feature.lead_id for feature in unfinished_in(fleet, repository)}
+    return [feature for feature in fleet.registry.read().unfinished() if feature.id in lead_ids]

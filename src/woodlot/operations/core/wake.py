@@ -13,8 +13,9 @@ from woodlot.model.supervisor.jobs import Job
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.store.launchers import job_command
+from woodlot.store.registry import Contents
 from woodlot.system import environment, files, locks, processes, programs
-from woodlot.system.ref_files import branch_stamp
+from woodlot.system.ref_files import targets_stamp
 
 
 def wake_supervisor(fleet: Fleet) -> None:
@@ -43,23 +44,24 @@ def _needs_supervisor(feature: Feature) -> bool:
 
 def wake_if_work_waits(fleet: Fleet) -> None:
     """Start the supervisor if queued work or a stacked feature is waiting, as any command may unblock it."""
-    features = fleet.registry.read().unfinished()
+    contents = fleet.registry.read()
+    features = contents.unfinished()
     open_ids = {feature.id for feature in features if feature.open}
-    is_waiting = any(_is_waiting(feature, open_ids) for feature in features)
+    is_waiting = any(_is_waiting(contents, feature, open_ids) for feature in features)
     if not (is_waiting or fleet.queued_items()):
         return
     if not locks.holder(fleet.home.lock("supervisor")) and not fleet.caller.sandboxed:
         wake_supervisor(fleet)
 
 
-def _is_waiting(feature: Feature, open_ids: set[str]) -> bool:
+def _is_waiting(contents: Contents, feature: Feature, open_ids: set[str]) -> bool:
     """Whether an open feature waits for its parent, for a slot, to be tried against its target, or to be resumed."""
     if not feature.open:
         return False
     if feature.parent in open_ids or feature.awaits_slot:
         return True
     if is_for_agent_to_resolve(feature):
-        return feature.conflicts_sought_at != branch_stamp(feature.git_dir, feature.target)
+        return feature.conflicts_sought_at != targets_stamp(contents.members(feature))
     return bool(feature.from_queue) and _was_at_work(feature)
 
 

@@ -2,7 +2,8 @@
 
 import os
 import stat
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -31,6 +32,15 @@ from woodlot.system.snapshot import Snapshot, raw_diff, snapshot, stage
 from woodlot.system.worktrees import command_to_return_to_branch
 
 LARGE_FILE_BYTES = 20_000_000
+Change = Callable[[Feature], Feature]  # of a record
+
+
+class MemberSite(NamedTuple):
+    """The checkout of one of a group's repositories."""
+
+    name: str
+    folder: Path
+    ports: Mapping[str, int]
 
 
 class Site(NamedTuple):
@@ -40,10 +50,14 @@ class Site(NamedTuple):
     ports: Mapping[str, int]
     owner: str  # the tag of the processes that are started there
     compose_project: str
+    group: tuple[MemberSite, ...] = ()  # this checkout and those beside it, if the feature spans repositories
 
 
 class Workspace:
-    """One feature as an operation works on it: its record, worktree, settings and files."""
+    """One feature as an operation works on it: its record, worktree, settings and files.
+
+    A feature across repositories has a workspace for each, and `members` leads from any of them to all.
+    """
 
     def __init__(self, fleet: Fleet, feature: Feature) -> None:
         self.fleet = fleet
@@ -57,23 +71,102 @@ class Workspace:
             None  # when git's config changed, and its hook settings
         )
         self.from_direnv: dict[Path, dict[str, str]] = {}  # by folder, as an .envrc can be slow
+        self._group: list[Workspace] = []  # filled on first use, and shared by its members
+
+    @property
+    def members(self) -> "list[Workspace]":
+        """A workspace for each of the feature's repositories, the lead's first. This is one of them."""
+        if not self.feature.group:
+            return [self]
+        if not self._group:
+            for feature in self.fleet.members(self.feature):
+                member = self if feature.id == self.feature.id else Workspace(self.fleet, feature)
+                member._group = self._group
+                self._group.append(member)
+        return self._group
+
+    @property
+    def lead(self) -> "Workspace":
+        """The member that has the agent, the task and the comments."""
+        return self if self.feature.is_lead else self.members[0]
+
+    @property
+    def others(self) -> "list[Workspace]":
+        """The members other than this one."""
+        return [member for member in self.members if member is not self]
+
+    @property
+    def set_up_order(self) -> "list[Workspace]":
+        """The members in the order in which to set them up. The lead is last, as it usually depends on the others."""
+        lead, *others = self.members
+        return [*others, lead]
+
+    def checkouts_around(self, checkout: Path) -> "list[tuple[Workspace, Path]]":
+        """Return each member with its checkout, given this one's: the worktree, or a fresh checkout."""
+        if not self.feature.group:
+            return [(self, checkout)]
+        if checkout == self.feature.worktree:
+            return [(member, member.feature.worktree) for member in self.members]
+        outer_folder = self.feature.outer_folder(checkout)
+        return [(member, outer_folder / member.feature.member.path) for member in self.members]
+
+    @contextmanager
+    def labelling_errors(self) -> Iterator[None]:
+        """Have an error of the block say which repository it is about, if the feature has several."""
+        try:
+            yield
+        except WoodlotError as error:
+            error.message = self.feature.labelled(error.message)
+            raise
 
     def warn_once(self, text: str) -> None:
         if text not in self._warned:
             self._warned.add(text)
             self.fleet.warn(text)
 
-    def update(
-        self, change: Callable[[Feature], Feature], *, did: str = "", anyway: bool = False, why: str = ""
-    ) -> Feature:
+    def update(self, change: Change, *, did: str = "", anyway: bool = False, why: str = "") -> Feature:
         """Apply `change` to the feature's current record, keep the result in `self.feature`, and return it."""
         self.feature = self.fleet.update(self.feature, change, did=did, anyway=anyway, why=why)
+        self._reload_others()
         return self.feature
+
+    def update_members(
+        self,
+        changes: "Iterable[tuple[Workspace, Change]]",
+        *,
+        did: str = "",
+        anyway: bool = False,
+        why: str = "",
+    ) -> Feature:
+        """Apply each change to its member's record, all in one write, and return this member's record."""
+        by_member: dict[Workspace, list[Change]] = {}
+        for member, change in changes:
+            by_member.setdefault(member, []).append(change)
+
+        with self.fleet.registry.transaction() as registry:
+            for member, own_changes in by_member.items():
+                feature = registry.current(member.feature)
+                for change in own_changes:
+                    feature = change(feature)
+                member.feature = registry.put(feature)
+            if did:
+                self.fleet.note(registry, self.feature, did, anyway=anyway, why=why)
+        return self.reload() if self.feature.group else self.feature
+
+    def update_all(self, change: Change, *, did: str = "") -> Feature:
+        """Apply the same change to every member's record, in one write, and return this member's."""
+        return self.update_members([(member, change) for member in self.members], did=did)
 
     def reload(self) -> Feature:
         """Read the feature's record again, and return it."""
         self.feature = self.fleet.current(self.feature)
+        self._reload_others()
         return self.feature
+
+    def _reload_others(self) -> None:
+        for member in self._group:
+            if member is not self:
+                member.feature = self.fleet.current(member.feature)
 
     @cached_property
     def log(self) -> Path:
@@ -112,12 +205,18 @@ class Workspace:
         """Save the caller's environment as the one that the feature's scripts and agent run with from now on."""
         if not self.feature.finished:
             self.files.save_environment({}, "agent")
-            self.files.save_environment(self.fleet.env)
+            for member in self.members:
+                member.files.save_environment(self.fleet.env)
 
     @property
     def site(self) -> Site:
         """The feature's own worktree, as a place to run scripts."""
-        return Site(self.feature.worktree, self.feature.ports, self.feature.id, self.feature.compose_project)
+        records = {member: member.feature for member in self.members}
+        sites = {
+            member: Site(feature.worktree, feature.ports, feature.id, feature.compose_project)
+            for member, feature in records.items()
+        }
+        return as_group(sites)[self]
 
     @property
     def checks(self) -> Checks:
@@ -443,6 +542,16 @@ class Workspace:
         info = file.lstat()
         is_writable_file = stat.S_ISREG(info.st_mode) and info.st_mode & stat.S_IWUSR
         return info.st_size == 0 and not is_writable_file
+
+
+def as_group(sites: Mapping[Workspace, Site]) -> dict[Workspace, Site]:
+    """Return the sites of a feature's members, each with the folders and the ports of all."""
+    group = tuple(
+        MemberSite(member.feature.member.name, site.folder, site.ports)
+        for member, site in sites.items()
+        if member.feature.group
+    )
+    return {member: site._replace(group=group) for member, site in sites.items()}
 
 
 @operation(JOB)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from woodlot.model.features.display_state import HALF_DONE
+from woodlot.model.features.display_state import HALF_DONE, State
 from woodlot.model.features.lifecycle import Purpose
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature
@@ -16,6 +16,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.doctor.finding import Finding
 from woodlot.operations.features.rebuild import rebuild
+from woodlot.operations.landing.merge import merge
 from woodlot.operations.queries.status import display_state_of
 from woodlot.operations.worktree.checkpoints import list_checkpoints
 from woodlot.store import ownership
@@ -57,8 +58,13 @@ def feature_findings(fleet: Fleet, feature: Feature) -> Iterator[Finding]:
     workspace = Workspace(fleet, feature)
     name = feature.name
     display = display_state_of(fleet, feature)
-    if display.state in HALF_DONE:
-        yield Finding(f"{name} is {display.label}", display.next_command)
+    if display.state is State.HALF_MERGED and feature.group:
+        if feature.is_lead:
+            finish = partial(_finish_group_merge, fleet, feature)
+            yield Finding(f"{name} is {display.label}", "finish its merge in every repository", finish)
+    elif display.state in HALF_DONE:
+        if feature.is_lead:
+            yield Finding(f"{name} is {display.label}", display.next_command)
     elif feature.phase and not feature.removing:
         if feature.worktree.is_dir() and not ownership.is_replaced(feature):
             yield from _worktree_findings(workspace)
@@ -73,11 +79,21 @@ def feature_findings(fleet: Fleet, feature: Feature) -> Iterator[Finding]:
         yield Finding(f"the agent of {name} is recorded as running, and is not", command("resume", name))
 
 
+def _finish_group_merge(fleet: Fleet, feature: Feature) -> None:
+    """Run the `merge` that was killed again, so that the feature does not stay landed in only some repositories."""
+    assert feature.landing is not None
+    into = "" if feature.landing.target == feature.target else feature.landing.target
+    fleet.report.step(merge(fleet, feature, into).summary)
+
+
 def _missing_worktree_finding(workspace: Workspace) -> Finding:
     """Say whether a worktree that is not at its recorded path was moved, replaced or deleted."""
     feature = workspace.feature
     admin_dir = _find_admin_dir(workspace)
     folder = _find_moved_worktree(workspace, admin_dir) if admin_dir else None
+    if admin_dir and folder and feature.group:
+        move_back = f"move it back to {feature.worktree}, where its other worktrees expect it"
+        return Finding(f"the worktree of {feature.name} was moved to {folder}", move_back)
     if admin_dir and folder:
         follow = partial(_follow_moved_worktree, workspace, folder.resolve(), admin_dir)
         return Finding(f"the worktree of {feature.name} was moved to {folder}", "follow it there", follow)
@@ -129,6 +145,8 @@ def _worktree_findings(workspace: Workspace) -> Iterator[Finding]:
     feature = workspace.feature
     repository = workspace.repository
     where = f"in the worktree of {feature.name}"
+    if feature.group:
+        where += f" in {feature.member.name}"
     if not workspace.exists:
         fix = "link it again, and bring back the files that it lacks"
         repair = _with_feature_lock(workspace, partial(rebuild, workspace))

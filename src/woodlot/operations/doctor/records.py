@@ -165,7 +165,7 @@ def lost_repository(
 
 def _abandon_all(fleet: Fleet, features: list[Feature]) -> None:
     for feature in features:
-        abandon(fleet, feature)
+        abandon(fleet, fleet.current(feature))
 
 
 def _find_moved_repository(

@@ -14,8 +14,10 @@ from woodlot.model.evidence.runs import Run
 from woodlot.model.features.record import Checks, Feature, Measurement
 from woodlot.model.guard.permissions import JOB
 from woodlot.model.transitions import measurements
+from woodlot.operations.checks.peers import Peer, Peers, without_changes
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
+from woodlot.operations.core.trees import Trees
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.evidence.runner import TreeRunner
 from woodlot.operations.evidence.trees import mixed_tree, read_change
@@ -91,6 +93,16 @@ def _finish(workspace: Workspace, wanted: Measurement, parts: Sequence[Part]) ->
         workspace.update(lambda feature: measurements.finish(feature, wanted, len(evidence.findings)))
 
 
+def _peers_of(workspace: Workspace, wanted: Measurement) -> Peers:
+    """Return the feature's other repositories, with the change that each had when the measurement was asked for."""
+    peers = []
+    for member, base, tree in Trees(workspace).each_pair(wanted.group_base, wanted.group_tree):
+        if member is not workspace:
+            commit = member.repository.git.private_commit(tree, [base], "Measure")
+            peers.append(Peer(member, commit, base))
+    return tuple(peers)
+
+
 class _TestMeasurer:
     """The measurements that run the check. Each adds its result to `parts`."""
 
@@ -101,13 +113,18 @@ class _TestMeasurer:
         self._wanted = wanted
         self._change = change
         self._parts = parts
-        self._runner = TreeRunner(workspace, checks, wanted.base)
+        peers = _peers_of(workspace, wanted)
+        self._runner = TreeRunner(workspace, checks, wanted.base, peers)
+        # The old code is the old code of every repository.
+        self._old_code_runner = (
+            TreeRunner(workspace, checks, wanted.base, without_changes(peers)) if peers else self._runner
+        )
 
     def measure(self) -> None:
         change = self._change
         self._announce("the base's tests")
         base_tree = self._workspace.repository.git.tree_of(self._wanted.base)
-        before = self._runner.run(base_tree, retry=self._wanted.retry)
+        before = self._old_code_runner.run(base_tree, retry=self._wanted.retry)
         after = self._run_the_change(before)
         if after.passed is None:
             self._parts.append(unmeasured(f"the check could not run: {after.problem}", *KINDS_THAT_NEED_RUNS))
@@ -151,7 +168,7 @@ class _TestMeasurer:
         if not change.edited_test_files:
             return Part(summary=["No test was added or edited."])
         self._announce("the new tests on the old code")
-        mixed = self._runner.run(self._tree(mixed_trees.new_tests_on_old_source(change)))
+        mixed = self._old_code_runner.run(self._tree(mixed_trees.new_tests_on_old_source(change)))
         return new_tests.judge_new_tests(change, before, after, mixed)
 
     def _run_old_tests_on_new_source(self, before: Run, after: Run, *, fails_own_check: bool) -> None:

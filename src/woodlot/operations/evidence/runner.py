@@ -1,7 +1,6 @@
 """Running the check on one tree under the probe, in a fresh checkout. A result is shared by all who need it."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from pathlib import Path
 
 from woodlot import __version__
@@ -13,9 +12,9 @@ from woodlot.model.evidence.runs import Run
 from woodlot.model.evidence.test_reports import read_tests
 from woodlot.model.features.record import Checks
 from woodlot.operations.checks.inputs import inputs_digest
+from woodlot.operations.checks.peers import Peers
 from woodlot.operations.checks.runner import run_job
-from woodlot.operations.checks.temporary_checkout import clean_up_after, temporary_checkout
-from woodlot.operations.checks.trial import set_up_from_nothing
+from woodlot.operations.checks.trial import fresh_checkouts
 from woodlot.operations.checks.validation import judge_outcome
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.evidence.probe_folder import (
@@ -34,14 +33,15 @@ from woodlot.system.scripts import Outcome
 
 
 class TreeRunner:
-    """Runs a feature's check on any tree."""
+    """Runs a feature's check on any tree, with the same peers beside it."""
 
-    def __init__(self, workspace: Workspace, checks: Checks, base: str) -> None:
+    def __init__(self, workspace: Workspace, checks: Checks, base: str, peers: Peers) -> None:
+        self._peers = peers
         self._workspace = workspace
         self._checks = checks
         self._base = base
         self._saved = MeasuredRuns(workspace.fleet.home, workspace.repository.git_dir)
-        self._inputs = inputs_digest(workspace, checks)
+        self._inputs = inputs_digest(workspace, checks, peers)
 
     def run(
         self,
@@ -103,13 +103,10 @@ class TreeRunner:
         """Run set-up and the check on this machine. Return how the check ended, and its reports."""
         workspace = self._workspace
         checks = self._checks
-        with temporary_checkout(workspace, commit) as site, ExitStack() as afterwards:
-            if checks.setup:
-                afterwards.callback(clean_up_after, workspace, site)
-            # The slot is given up before the clean-up, so that a check which stops this run need not wait for that.
-            afterwards.enter_context(measuring_slot(workspace))
-            set_up_from_nothing(workspace, site, commit, checks.setup)
-
+        # The slot is given up before the clean-up, so that a check which stops this run need not wait for that.
+        with fresh_checkouts(workspace, commit, checks, self._peers) as checkouts, measuring_slot(workspace):
+            checkouts.set_up()
+            site = checkouts.site
             command = probe_command(str(probe))
             variables = as_own_root(checks.validation, site)
             try:

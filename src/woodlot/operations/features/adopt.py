@@ -10,7 +10,7 @@ from woodlot.model.results import Done
 from woodlot.model.text import require_utf8
 from woodlot.model.transitions import creation, phases
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.lookup import holding_name
+from woodlot.operations.core.lookup import holding_names
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.new_record import (
@@ -103,7 +103,7 @@ def _take_over(fleet: Fleet, path: Path, name: str, *, keep_phase: bool) -> tupl
 
     require_trust(fleet, repository, settings)
     install_hooks(fleet, repository, config)
-    with holding_name(fleet, repository, name, Purpose.ADOPTING) as key:
+    with holding_names(fleet, [repository], name, Purpose.ADOPTING) as [key]:
         if not foreign_key:
             require_free_name(fleet.registry.read(), key)
         save_task_and_environment(fleet, draft, task)

@@ -74,21 +74,29 @@ def _move_to_latest_base(fleet: Fleet, feature: Feature) -> None:
     """Move a feature that has no work yet to its target's new commits, which may have fixed the step that failed."""
     with fleet.working_on(feature, Purpose.UPDATING) as feature:
         workspace = Workspace(fleet, feature)
-        if feature.phase not in PREPARING or feature.base_branch != feature.target or feature.parent:
+        if feature.phase not in PREPARING or not all(map(_is_untouched_on_target, workspace.members)):
             return
-        tip = workspace.git.tip(feature.target)
-        if (
-            tip is None
-            or tip == feature.base_commit
-            or not workspace.git.is_ancestor(feature.base_commit, tip)
+        if all(
+            member.git.tip(member.feature.target) == member.feature.base_commit
+            for member in workspace.members
         ):
-            return
-        if workspace.git.head() != feature.base_commit or workspace.changed_since("HEAD"):
             return
 
         fleet.report.step(bring_base_in(workspace, tell_agent=False))
-        if feature.phase is not Phase.CREATED:  # otherwise set-up is the step that runs next
-            initialize(workspace)
+        for member in workspace.set_up_order:
+            if member.feature.phase is not Phase.CREATED:  # otherwise its set-up is still to come
+                initialize(member)
+
+
+def _is_untouched_on_target(workspace: Workspace) -> bool:
+    """Whether a worktree is just a commit of its target, with no work in it."""
+    feature = workspace.feature
+    if feature.base_branch != feature.target or feature.parent:
+        return False
+    tip = workspace.git.tip(feature.target)
+    if tip is None or not workspace.git.is_ancestor(feature.base_commit, tip):
+        return False
+    return workspace.git.head() == feature.base_commit and not workspace.changed_since("HEAD")
 
 
 def _advance_others_with_baseline(fleet: Fleet, advanced: Feature, baseline_key: str, anyway: bool) -> None:
@@ -140,7 +148,7 @@ def transition(
                 fleet.distrust_earlier_results()  # whoever retries a step wants to see it run
             if anyway and feature.block:
                 waive_step(workspace)
-            else:
+            if workspace.feature.phase is not phase:
                 take_step(workspace)
             fleet.record(feature, "transition", anyway=anyway)
     elif phase is Phase.REVIEW:

@@ -86,8 +86,12 @@ def _sweep_one(fleet: Fleet, feature: Feature, *, delete: bool) -> Trashed | Non
 
 @operation("gc")
 def trashed_features(fleet: Fleet, repository: Repository | None = None) -> list[Feature]:
-    features = (receipt.feature for receipt in Trash(fleet.home).receipts(emptying_too=True))
-    return [feature for feature in features if not repository or feature.git_dir == str(repository.git_dir)]
+    """Return the records in the trash of every feature that has a worktree of `repository`, or else all of them."""
+    features = [receipt.feature for receipt in Trash(fleet.home).receipts(emptying_too=True)]
+    if repository is None:
+        return features
+    lead_ids = {feature.lead_id for feature in features if feature.git_dir == str(repository.git_dir)}
+    return [feature for feature in features if feature.lead_id in lead_ids]
 
 
 @query

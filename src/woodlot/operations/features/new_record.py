@@ -1,11 +1,12 @@
 """Drafting and storing the record of a created, adopted or restored feature, and checking that its name is free."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from woodlot.model.errors import BadInput, Conflict
-from woodlot.model.features import names
+from woodlot.model.features import groups, names
 from woodlot.model.features.record import Agent, Feature, Revert
 from woodlot.model.sessions.pipeline import STAGES, Mode, Stage
 from woodlot.model.settings.config import Config
@@ -15,8 +16,8 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import in_use, unfinished_in
 from woodlot.operations.repository.base_branch import Base
 from woodlot.store.registry import Contents, Transaction
-from woodlot.system import clock, ports, processes, worktrees
-from woodlot.system.repository import Repository
+from woodlot.system import clock, folders, ports, processes, worktrees
+from woodlot.system.repository import OUTSIDE_CHECKOUT, Repository
 
 _DESCRIPTION_LENGTH = 2000  # the whole task is kept in the feature's folder
 
@@ -42,6 +43,8 @@ class Order(NamedTuple):
     reverts: Revert | None = None  # what it is to undo
     land: str = ""  # merge or pr, if not as the settings say
     start: Base | None = None  # what `base` resolves to, if the caller has resolved it already
+    also: tuple[str, ...] | None = None  # the paths of its other repositories; None leaves it to the settings
+    other_starts: tuple[Base, ...] = ()  # where each of those starts, if the caller has resolved that already
 
 
 def draft_feature(
@@ -103,6 +106,19 @@ def draft_feature(
     )
 
 
+def as_one_feature(drafts: list[Feature], repositories: list[Repository], config: Config) -> list[Feature]:
+    """Return the drafts of several repositories as a group, with their worktrees side by side in one folder.
+
+    `config` is the lead's. By default that folder is outside its checkout, where the other repositories' tools would
+    find the lead's packages and settings above them.
+    """
+    folder = repositories[0].worktree_folder(config.worktree_dir or OUTSIDE_CHECKOUT)
+    folder /= names.file_name(drafts[0].bare_name)
+    require_utf8(str(folder), "the worktree's path")
+    members = groups.lay_out([draft.id for draft in drafts], [repository.root for repository in repositories])
+    return [creation.in_group(draft, members, folder) for draft in drafts]
+
+
 def path_in_checkout(folder: Path | None) -> str:
     """Return a folder's path from the top of its checkout. It is "" for the top itself, and outside any checkout."""
     if folder is None:
@@ -145,6 +161,12 @@ def mark_worktree(repository: Repository, feature: Feature) -> None:
     if admin_dir is None:
         raise Conflict(f"git has no worktree at {feature.worktree}", hint="git worktree repair")
     worktrees.mark(admin_dir, feature.id)
+
+
+def remove_outer_folder(members: list[Feature]) -> None:
+    """Remove the folder that held a group's worktrees, unless something is still in it."""
+    for member in members:
+        folders.delete_empty_parents(member.worktree, up_to=member.outer_folder(member.worktree))
 
 
 def register_feature(
@@ -194,7 +216,7 @@ def require_not_queued(fleet: Fleet, repository: Repository, name: str, besides:
     """Refuse a name that a queued task of the repository has, unless that task's id is `besides`."""
     for item in fleet.queued_items():
         alike = names.folded_name(item.name) == names.folded_name(name)
-        if alike and item.git_dir == str(repository.git_dir) and item.id != besides:
+        if alike and item.is_in(repository.root, repository.git_dir) and item.id != besides:
             raise Conflict(
                 f"the name {item.name} is taken, by a feature that is queued",
                 hint=f"choose another name, or see `{names.command('show', item.name)}`",
@@ -215,18 +237,25 @@ def require_free_name(contents: Contents, key: str) -> None:
 
 
 class TakenNames:
-    """The names that are in use in a repository, read once so that many new names can be checked or made up."""
+    """The names that are in use in some repositories, read once so that many new names can be checked or made up."""
 
-    def __init__(self, fleet: Fleet, repository: Repository, config: Config) -> None:
-        self._config = config
-        self._folder = repository.worktree_folder(config.worktree_dir)
+    def __init__(self, fleet: Fleet, repositories: Sequence[tuple[Repository, Config]]) -> None:
+        """`repositories` are those of the features that are to be made, each with its settings. The lead's is first."""
+        lead, lead_config = repositories[0]
+        worktree_dir = lead_config.worktree_dir or (OUTSIDE_CHECKOUT if len(repositories) > 1 else None)
+        self._folder = lead.worktree_folder(worktree_dir)
+        self._names: set[str] = set()
+        self._branches: list[tuple[str, set[str]]] = []  # each repository's branch_format, and its branches
 
-        queued = [item.name for item in fleet.queued_items() if item.git_dir == str(repository.git_dir)]
-        started = [feature.bare_name for feature in unfinished_in(fleet, repository)]
-        self._names = {names.folded_name(name) for name in queued + started}
+        for repository, config in repositories:
+            queued = [
+                item.name for item in fleet.queued_items() if item.is_in(repository.root, repository.git_dir)
+            ]
+            started = [feature.bare_name for feature in unfinished_in(fleet, repository)]
+            self._names.update(names.folded_name(name) for name in queued + started)
 
-        branches = repository.git.text("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
-        self._branches = {names.folded_name(branch) for branch in branches.splitlines()}
+            branches = repository.git.text("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
+            self._branches.append((config.branch_format, set(map(names.folded_name, branches.splitlines()))))
         # A user may choose one of these, but none is made up.
         self._avoided = {names.folded_name(name) for name, _ in fleet.registry.read().known().values()}
 
@@ -261,5 +290,7 @@ class TakenNames:
         return not self._has_branch_or_folder(name)
 
     def _has_branch_or_folder(self, name: str) -> bool:
-        branch = names.folded_name(self._config.branch_format.replace("{name}", name))
-        return branch in self._branches or os.path.lexists(self._folder / names.file_name(name))
+        for branch_format, branches in self._branches:
+            if names.folded_name(branch_format.replace("{name}", name)) in branches:
+                return True
+        return os.path.lexists(self._folder / names.file_name(name))

@@ -5,7 +5,7 @@ from woodlot.model.features.record import Feature
 from woodlot.model.hosts.messages import Inquiry
 from woodlot.model.transitions import hosted
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.lookup import holding_name
+from woodlot.operations.core.lookup import holding_names
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.new_record import (
     archive_records_with_id,
@@ -56,7 +56,7 @@ def restore_on_host(fleet: Fleet, old: Feature, feature: Feature) -> Feature:
     """Have the host restore the removed feature `old`, and store `feature` as its local record, perhaps renamed."""
     connection = connection_to(fleet, old.host)
     workspace = Workspace(fleet, old)
-    with holding_name(fleet, workspace.repository, feature.bare_name, Purpose.RESTORING) as key:
+    with holding_names(fleet, [workspace.repository], feature.bare_name, Purpose.RESTORING) as [key]:
         require_free_name(fleet.registry.read(), key)
 
         report, _ = request_report(connection, Inquiry([old.id]))

@@ -1,22 +1,25 @@
 """`clean` and `abandon`. Both move the worktree to the trash, so both can be undone."""
 
 import shlex
+from itertools import product
 
-from woodlot.model.errors import WoodlotError, WrongState
+from woodlot.model.errors import Conflict, WoodlotError, WrongState
+from woodlot.model.features.groups import early_landing_note
 from woodlot.model.features.lifecycle import Phase, Purpose
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature
 from woodlot.model.results import Done
 from woodlot.model.supervisor.decisions import Action
 from woodlot.model.text import listed
-from woodlot.model.transitions import phases
+from woodlot.model.transitions import groups, landings, phases
 from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.lookup import unfinished_in
+from woodlot.operations.core.lookup import features_in
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.clean_up import run_clean_up, run_pre_cleaned_hook
 from woodlot.operations.features.gc import start_sweep_if_due
+from woodlot.operations.features.new_record import remove_outer_folder
 from woodlot.operations.features.to_trash import move_to_trash
 from woodlot.operations.landing.merged_elsewhere import notice_merge
 from woodlot.operations.sessions.stop import end_agent
@@ -77,7 +80,8 @@ def _clean(fleet: Fleet, feature: Feature, anyway: bool, did: str = "clean") -> 
     if feature.host:
         return _clean_on_host(fleet, feature, anyway, did)
     if feature.open:
-        _require_no_work(Workspace(fleet, feature))
+        for member in Workspace(fleet, feature).members:
+            _require_no_work(member)
         if agent_running(feature):
             fleet.report.step(f"Stopping the agent of {feature.name}, which has changed nothing")
         return _abandon(fleet, feature, did)
@@ -86,13 +90,22 @@ def _clean(fleet: Fleet, feature: Feature, anyway: bool, did: str = "clean") -> 
         if feature.finished:
             return feature
         if not feature.removing:
-            _check_before_cleaning(workspace, anyway)
+            for member in workspace.members:
+                with member.labelling_errors():
+                    _check_before_cleaning(member, anyway)
         _remove(workspace)
-        workspace.update(lambda feature: phases.clean(feature, clock.now()), did=did)
-        scripts.run_post_hook(workspace, Phase.CLEANED)
-        remove_base_checkout(workspace)
-        workspace.files.forget_environment()
+        workspace.update_all(lambda feature: phases.clean(feature, clock.now()), did=did)
+        for member in workspace.members:
+            scripts.run_post_hook(member, Phase.CLEANED)
+        _delete_leftovers(workspace)
         return workspace.feature
+
+
+def _delete_leftovers(workspace: Workspace) -> None:
+    """Delete what a removed feature has outside the trash: its base checkout, and its saved variables."""
+    remove_base_checkout(workspace)
+    for member in workspace.members:
+        member.files.forget_environment()
 
 
 def _clean_on_host(fleet: Fleet, feature: Feature, anyway: bool, did: str) -> Feature:
@@ -112,7 +125,7 @@ def _require_no_work(workspace: Workspace) -> None:
     has_folder = feature.worktree.is_dir() and not ownership.is_replaced(feature)
     if feature.phase and has_folder and workspace.repository.git_dir.is_dir():
         workspace.require_worktree()  # without its link to git, nobody can tell whether it has work
-    work = unlanded(workspace)
+    work = [feature.path_prefix + path for path in unlanded(workspace)]
     if work:
         next_command = _command_to_continue(workspace)
         raise WrongState(
@@ -146,7 +159,7 @@ def _check_before_cleaning(workspace: Workspace, anyway: bool) -> None:
             )
         if not workspace.feature.host:
             run_pre_cleaned_hook(workspace)
-        work = unlanded(workspace)
+        work = [workspace.feature.path_prefix + path for path in unlanded(workspace)]
         if work:
             fleet.warn(
                 f"{listed(work)} changed after the merge; `{command('restore', name)}` brings that back"
@@ -162,7 +175,7 @@ def _check_before_cleaning(workspace: Workspace, anyway: bool) -> None:
 def merged_features(fleet: Fleet, repository: Repository | None = None) -> list[Feature]:
     """Return the features that woodlot merged, and those whose whole change reached the target otherwise."""
     merged = []
-    for feature in unfinished_in(fleet, repository):
+    for feature in features_in(fleet, repository):
         # Its change so far may happen to be on the target, but it has not said that it is done.
         if feature.phase is Phase.IMPLEMENTING and (agent_running(feature) or live_holder(feature)):
             continue
@@ -193,6 +206,8 @@ def abandon(fleet: Fleet, feature: Feature) -> Done:
 
 def _abandon(fleet: Fleet, feature: Feature, did: str) -> Feature:
     """Stop a feature's agent and jobs, and remove it. `did` is the verb for the history."""
+    if feature.group:
+        feature = _without_lost_members(fleet, feature)
     if feature.open and feature.landing:
         _finish_interrupted_merge(fleet, feature)
     feature = fleet.current(feature)
@@ -210,13 +225,36 @@ def _abandon(fleet: Fleet, feature: Feature, did: str) -> Feature:
             return feature
         phases.abandon(feature)  # raises if the feature was merged meanwhile
         _remove(workspace)
-        remove_base_checkout(workspace)
-        workspace.files.forget_environment()
-        return workspace.update(phases.abandon, did=did)
+        landed_early = early_landing_note([member.feature for member in workspace.members])
+        if landed_early:
+            fleet.warn(f"{feature.name} is abandoned, but {landed_early}, and stays")
+        _delete_leftovers(workspace)
+        return workspace.update_all(phases.abandon, did=did)
+
+
+def _without_lost_members(fleet: Fleet, feature: Feature) -> Feature:
+    """Return the lead of what is left of a group, if some of its records are gone for good."""
+    contents = fleet.registry.read()
+    members = contents.members(feature)
+    known_ids = {member.id for member in members} | contents.unreadable_ids()
+    lost = [member.name for member in feature.group if member.id not in known_ids]
+    if feature.finished or not lost:
+        return fleet.lead(feature)
+
+    fleet.warn(
+        f"the record of {feature.name} in {listed(lost)} is lost, so any worktree that it has there stays"
+    )
+    with fleet.registry.transaction() as registry:
+        for member in members:
+            registry.put(groups.without_lost_members(registry.current(member), known_ids))
+    return fleet.lead(fleet.current(feature))
 
 
 def _finish_interrupted_merge(fleet: Fleet, feature: Feature) -> None:
     """Settle a merge that was killed, so that the record says whether the feature has landed."""
+    if feature.group:
+        _settle_interrupted_group_merge(fleet, feature)
+        return
     repository = fleet.repository(feature)
     if not repository.git_dir.is_dir():
         return
@@ -227,11 +265,31 @@ def _finish_interrupted_merge(fleet: Fleet, feature: Feature) -> None:
         finish_interrupted_merges(fleet, repository)
 
 
+def _settle_interrupted_group_merge(fleet: Fleet, feature: Feature) -> None:
+    """Record how far a killed merge got. If that was part of the way, stop, so that a person decides about the rest."""
+    from woodlot.operations.landing import group_merge  # it is needed only after a kill
+
+    with fleet.working_on(feature, Purpose.MERGING) as feature:
+        workspace = Workspace(fleet, feature)
+        if not all(member.repository.git_dir.is_dir() for member in workspace.members):
+            workspace.update_all(landings.forget_landing)
+            return
+        with group_merge.landing_locks(workspace):
+            group_merge.settle_interrupted(workspace)
+
+    note = early_landing_note([member.feature for member in workspace.members])
+    if note:
+        raise Conflict(
+            f"the merge of {feature.name} was interrupted, and {note}",
+            hint=f"`{command('merge', feature.name)}` lands the rest, and this command again gives the rest up",
+        )
+
+
 def _end_jobs(fleet: Fleet, feature: Feature) -> None:
     """End the supervisor's jobs for a feature. A running check would otherwise hold its lock for minutes."""
     jobs = []
-    for action in Action:
-        holder = locks.holder(fleet.home.job_lock(action, feature.id))
+    for member, action in product(fleet.members(feature), Action):
+        holder = locks.holder(fleet.home.job_lock(action, member.id))
         # A job gives its action as its purpose. Any other holder is a person's command or screen.
         if holder and holder.purpose == action:
             jobs.append(holder.process)
@@ -244,16 +302,20 @@ def _remove(workspace: Workspace) -> None:
     feature = workspace.feature
     end_agent(fleet, feature)
     if not feature.removing:
-        run_clean_up(workspace)
+        for member in workspace.members:
+            run_clean_up(member)
 
-    workspace.update(phases.begin_removal)
+    workspace.update_all(phases.begin_removal)
     try:
-        _end_processes(workspace)
-        move_to_trash(workspace)
+        for member in workspace.members:
+            _end_processes(member)
+        for member in workspace.members:
+            move_to_trash(member)
     except (WoodlotError, OSError):
-        if workspace.exists:
-            workspace.update(phases.cancel_removal)
+        if all(member.exists for member in workspace.members):
+            workspace.update_all(phases.cancel_removal)
         raise
+    remove_outer_folder([member.feature for member in workspace.members])
     start_sweep_if_due(fleet, measure=False)
 
 

@@ -2,7 +2,9 @@
 
 import os
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
 from woodlot.model.errors import Busy, Conflict, NotFound, WrongState
 from woodlot.model.features import names
@@ -13,7 +15,7 @@ from woodlot.model.results import Done
 from woodlot.model.settings.config import Config
 from woodlot.model.transitions import creation, landings, runs
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.lookup import find, holding_name, in_one_repository, in_use
+from woodlot.operations.core.lookup import find, holding_names, in_one_repository, in_use
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_if_needed, wake_if_work_waits
 from woodlot.operations.core.workspace import Workspace
@@ -93,7 +95,8 @@ def _find_live_and_trashed(fleet: Fleet, name: str) -> tuple[Feature | None, lis
     known = {feature.id: (feature.bare_name, feature.repo) for feature in features}
     known |= {key: contents.known()[key] for key in contents.unreadable}
 
-    matches = in_one_repository(fleet, name, known)
+    leads = {feature.id: feature.lead_id for feature in features if feature.lead_id in known}
+    matches = in_one_repository(fleet, name, known, leads)
     for match in matches:
         # An older feature of the same name must not come back in place of a damaged one.
         contents.require_readable(match)
@@ -111,17 +114,22 @@ def _restore_live(fleet: Fleet, feature: Feature, receipts: list[Receipt], *, on
     is_repeat = locks.interrupted_purpose(fleet.home.feature_lock(feature.key)) == Purpose.RESTORING
     with fleet.working_on(feature, Purpose.RESTORING) as feature:
         workspace = Workspace(fleet, feature)
-        if trash.receipt(feature.id):
-            trash.forget(feature.id)  # the last step of a restore that was killed
+        if trash.receipt(feature.id):  # a restore was killed before its last step
+            for member in workspace.set_up_order:
+                trash.forget(member.feature.id)
             return feature
-        if not workspace.exists:
-            rebuild(workspace)
+        missing = [member for member in workspace.set_up_order if not member.exists]
+        if missing:
+            for member in missing:
+                rebuild(member)
             fleet.record(feature, "restore")
             return feature
 
-        fault = find_damage(workspace.repository, feature.worktree, feature.branch)
-        if fault:
-            raise WrongState(f"{fault.value} in the worktree of {feature.name}", hint="woodlot doctor --fix")
+        for member in workspace.members:
+            fault = find_damage(member.repository, member.feature.worktree, member.feature.branch)
+            if fault:
+                problem = member.feature.labelled(f"{fault.value} in the worktree of {feature.name}")
+                raise WrongState(problem, hint="woodlot doctor --fix")
         if only_if_gone or is_repeat:
             return feature
         if receipts:
@@ -131,12 +139,81 @@ def _restore_live(fleet: Fleet, feature: Feature, receipts: list[Receipt], *, on
         raise WrongState(f"{feature.name} is there already", hint=hint)
 
 
+class _Returning(NamedTuple):
+    """One worktree that is about to leave the trash."""
+
+    receipt: Receipt
+    feature: Feature  # the record that it will have
+    repository: Repository
+    config: Config
+
+
 def restore_from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Feature:
-    """Bring a removed feature's worktree, branch and record back, under `new_name` if that is given."""
+    """Bring a removed feature's worktrees, branches and records back, under `new_name` if that is given."""
     old = receipt.feature
     trash = Trash(fleet.home)
-    repository = fleet.repository(old)
-    config = Workspace(fleet, old).config
+    returning = [
+        _plan_return(fleet, own_receipt, new_name) for own_receipt in _receipts_of_group(trash, receipt)
+    ]
+    name = returning[0].feature.bare_name
+    rename_hint = names.command("restore", old.id, "--as NEW_NAME")
+    # Before anything moves: a later refusal would leave the files outside the trash, with no record.
+    for member in returning:
+        _require_usable_name(fleet, member.feature, rename_hint)
+    if old.host:
+        # Imported here to keep the hosts subsystem out of local commands.
+        from woodlot.operations.features.on_host import restore_on_host
+
+        return restore_on_host(fleet, old, returning[0].feature)
+
+    repositories = [member.repository for member in returning]
+    with holding_names(fleet, repositories, name, Purpose.RESTORING) as keys, ExitStack() as held:
+        for member, key in zip(returning, keys, strict=True):
+            held.enter_context(trash.entry_locked(member.feature.id))
+            contents = fleet.registry.read()
+            _require_still_in_trash(contents, trash, member.receipt.feature)
+            if in_use(contents, key):
+                raise Conflict(member.feature.labelled(f"the name {name} is in use again"), hint=rename_hint)
+            _require_free_branch_and_folder(member.repository, member.receipt, member.feature, rename_hint)
+
+        for member in returning:
+            _take_from_trash(fleet, member, rename_hint)
+        workspace = Workspace(fleet, _store_restored(fleet, returning, keys))
+        for member in reversed(
+            returning
+        ):  # the lead's receipt is last, as it shows that a restore is unfinished
+            trash.forget(member.feature.id)
+            shutil.rmtree(TrashEntry(member.receipt.feature).path, ignore_errors=True)
+        for restored in workspace.set_up_order:
+            _complete_worktree(restored)
+
+    wake_if_needed(fleet)  # for its pull request, or a check or second opinion that the removal ended
+    wake_if_work_waits(fleet)
+    return workspace.reload()
+
+
+def _receipts_of_group(trash: Trash, receipt: Receipt) -> list[Receipt]:
+    """Return the receipt of each of a removed feature's repositories. Refuse if the trash has only some."""
+    receipts = []
+    for member in receipt.feature.group:
+        trash.require_readable(member.id)
+        own_receipt = trash.receipt(member.id)
+        if own_receipt is None:
+            files = TrashEntry(receipt.feature).worktree
+            raise NotFound(
+                f"the trash does not have the worktree that {receipt.feature.name} had in {member.name}",
+                hint=f"copy what you need of the rest, as from {files}",
+            )
+        receipts.append(own_receipt)
+    return receipts or [receipt]
+
+
+def _plan_return(fleet: Fleet, receipt: Receipt, new_name: str) -> _Returning:
+    """Work out the record of a worktree that is to leave the trash. Refuse if its repository no longer has it."""
+    old = receipt.feature
+    workspace = Workspace(fleet, old)
+    repository = workspace.repository
+    config = workspace.config
     repository_has_it = repository.git_dir.is_dir() and (
         old.host or repository.git.resolve(old.ref("removed"))
     )
@@ -146,47 +223,30 @@ def restore_from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Feature
             hint="if that one was moved, run `woodlot doctor --fix` in it",
         )
 
-    base = base_for_more_work(Workspace(fleet, old), receipt.tip)
+    base = base_for_more_work(workspace, receipt.tip)
     feature = _renamed(repository, old, new_name, config) if new_name else old
-    feature = creation.restored(feature, base, clock.now())
-    rename_hint = names.command("restore", old.id, "--as NEW_NAME")
-    # Before anything moves: a later refusal would leave the files outside the trash, with no record.
-    _require_usable_name(fleet, feature, rename_hint)
-    if old.host:
-        # Imported here to keep the hosts subsystem out of local commands.
-        from woodlot.operations.features.on_host import restore_on_host
+    return _Returning(receipt, creation.restored(feature, base, clock.now()), repository, config)
 
-        return restore_on_host(fleet, old, feature)
 
-    with (
-        holding_name(fleet, repository, feature.bare_name, Purpose.RESTORING) as key,
-        trash.entry_locked(old.id),
-    ):
-        contents = fleet.registry.read()
-        _require_still_in_trash(contents, trash, old)
-        if in_use(contents, key):
-            raise Conflict(f"the name {feature.bare_name} is in use again", hint=rename_hint)
+def _take_from_trash(fleet: Fleet, member: _Returning, rename_hint: str) -> None:
+    receipt, feature, repository, _ = member
+    with fleet.lock_repository(repository, "worktrees", f"restoring {feature.name}"):
+        foreign_git = worktrees.set_aside_foreign_git(repository, TrashEntry(receipt.feature).worktree)
+        if foreign_git:
+            fleet.warn(f"a repository had replaced its link to git, and is now in {foreign_git}")
+        _move_out_of_trash(repository, receipt, feature, rename_hint)
 
-        with fleet.lock_repository(repository, "worktrees", f"restoring {feature.name}"):
-            foreign_git = worktrees.set_aside_foreign_git(repository, TrashEntry(old).worktree)
-            if foreign_git:
-                fleet.warn(f"a repository had replaced its link to git, and is now in {foreign_git}")
-            _move_out_of_trash(repository, receipt, feature, rename_hint)
-        feature = _store_restored(fleet, feature, key, config)
-        trash.forget(old.id)
-        shutil.rmtree(TrashEntry(old).path, ignore_errors=True)
 
-        workspace = Workspace(fleet, feature)
-        lfs.put_back(repository, workspace.files.lfs)
-        if not workspace.exists:  # its folder was gone before it was removed
-            rebuild(workspace)
-        fault = find_damage(repository, feature.worktree, feature.branch)
-        if fault:
-            fleet.warn(f"{fault.value} in its worktree, as before; `woodlot doctor --fix` mends that")
-
-    wake_if_needed(fleet)  # for its pull request, or a check or second opinion that the removal ended
-    wake_if_work_waits(fleet)
-    return fleet.current(feature)
+def _complete_worktree(workspace: Workspace) -> None:
+    """Give a worktree that has left the trash what it still lacks, and warn of damage that it had before."""
+    feature = workspace.feature
+    lfs.put_back(workspace.repository, workspace.files.lfs)
+    if not workspace.exists:  # its folder was gone before it was removed
+        rebuild(workspace)
+    fault = find_damage(workspace.repository, feature.worktree, feature.branch)
+    if fault:
+        problem = feature.labelled(f"{fault.value} in its worktree, as before")
+        workspace.fleet.warn(f"{problem}; `woodlot doctor --fix` mends that")
 
 
 def _require_still_in_trash(contents: Contents, trash: Trash, old: Feature) -> None:
@@ -201,20 +261,25 @@ def _require_still_in_trash(contents: Contents, trash: Trash, old: Feature) -> N
         raise NotFound(f"{old.name} has just left the trash", hint="woodlot list")
 
 
-def _store_restored(fleet: Fleet, feature: Feature, key: str, config: Config) -> Feature:
-    """Store a restored feature's record in place of its finished one, and give it the caller's environment."""
-    fleet.files(feature).create()
-    fleet.files(feature).save_environment(fleet.env)
+def _store_restored(fleet: Fleet, returning: list[_Returning], keys: list[str]) -> Feature:
+    """Store a restored feature's records in place of its finished ones, and give it the caller's environment."""
+    for member in returning:
+        fleet.files(member.feature).create()
+        fleet.files(member.feature).save_environment(fleet.env)
+
     with fleet.registry.transaction() as registry:
-        archive_records_with_id(registry, feature.id)
-        if _holder_has_moved_on(registry, feature):
-            feature = runs.release(feature, forgive=False)
-        parent = _landed_parent(registry, feature)
-        if parent:
-            feature = landings.follow_parent(feature, parent, feature.base_commit)
-        feature = register_feature(registry, feature, key, config)
-        fleet.note(registry, feature, "restore")
-    return feature
+        for member in returning:
+            archive_records_with_id(registry, member.feature.id)
+        stored = []
+        for (_, feature, _, config), key in zip(returning, keys, strict=True):
+            if _holder_has_moved_on(registry, feature):
+                feature = runs.release(feature, forgive=False)
+            parent = _landed_parent(registry, feature)
+            if parent:
+                feature = landings.follow_parent(feature, parent, feature.base_commit)
+            stored.append(register_feature(registry, feature, key, config))
+        fleet.note(registry, stored[0], "restore")
+    return fleet.current(stored[0])
 
 
 def _landed_parent(contents: Contents, feature: Feature) -> Feature | None:
@@ -294,7 +359,8 @@ def _require_free_branch_and_folder(
     )
     if is_checked_out_elsewhere or repository.git.tip(feature.branch) not in (None, receipt.tip):
         raise Conflict(
-            f"the branch {feature.branch} has moved on, or is checked out elsewhere", hint=rename_hint
+            feature.labelled(f"the branch {feature.branch} has moved on, or is checked out elsewhere"),
+            hint=rename_hint,
         )
 
     entry = TrashEntry(receipt.feature)

@@ -20,7 +20,7 @@ from woodlot.operations.review.amend import Amended, require_as_shown
 from woodlot.operations.review.history import undo_rewrite
 from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.ready import submit
-from woodlot.operations.review.submitted import review_of
+from woodlot.operations.review.submitted import checks_summary, review_of
 from woodlot.operations.worktree.checkpoints import (
     is_build_output,
     list_checkpoints,
@@ -44,42 +44,69 @@ def restore_to_checkpoint(fleet: Fleet, feature: Feature, number: int) -> Done:
     """Put a feature's files back as they were at checkpoint `number`, after saving the current ones as a checkpoint."""
     with fleet.working_on(feature, Purpose.RESTORING) as feature:
         workspace = Workspace(fleet, feature)
-        wanted = next((saved for saved in list_checkpoints(workspace) if saved.number == number), None)
-        if wanted is None:
+        wanted = {member: _checkpoint_as_of(member, number) for member in workspace.members}
+        if not any(saved and saved.number == number for saved in wanted.values()):
             raise NotFound(
                 f"{feature.name} has no checkpoint {number}", hint=command("checkpoints", feature.name)
             )
-        workspace.require_worktree()
-        current = save_checkpoint(workspace, f"before going back to {number}")
-        assert current is not None
-        lfs.put_back(workspace.repository, workspace.files.lfs)
+        for member in workspace.members:
+            member.require_worktree()
+        before = save_checkpoint(workspace, f"before going back to {number}")
+        assert before is not None
 
-        checkout = Checkout(workspace.git)
-        tree = _tree_on_current_base(workspace, wanted)
-        unsaved = [
-            path for path in checkout.in_the_way(current.tree, tree) if not is_build_output(workspace, path)
-        ]
-        # The checkpoint lacks what git ignored then, which is no reason to delete it.
-        unignored = [
-            path for path in workspace.files.unignored() if workspace.generated_files.unchanged(path)
-        ]
-        checkout.move(current.tree, tree, keep=[*unsaved, *unignored], index=False)
-        _stage_what_git_would_miss(workspace, tree, unsaved)
-        _restore_submodules(workspace, current.tree, tree)
-        undo_rewrite(workspace, number, wanted.parents[0])
-
-        if unsaved:
-            fleet.warn(f"{listed(unsaved)} stayed as they are, since no checkpoint holds them")
-        if wanted.skipped:
-            fleet.warn(f"checkpoint {number} does not hold {listed(wanted.skipped)}")
-        _tell_agent(workspace, workspace.git.changed_paths(current.tree, tree))
+        changed = []
+        has_newer_base = False
+        for member, checkpoint in wanted.items():
+            if checkpoint is None:
+                fleet.warn(member.feature.labelled(f"checkpoint {number} holds nothing, so the files stay"))
+                continue
+            old_tree = list_checkpoints(member)[-1].tree
+            new_tree = _go_back(member, old_tree, checkpoint)
+            changed += [
+                member.feature.path_prefix + path for path in member.git.changed_paths(old_tree, new_tree)
+            ]
+            has_newer_base |= new_tree != checkpoint.tree
+        _tell_agent(workspace, changed)
         fleet.record(feature, "restore")
 
     summary = f"{feature.name} is as it was at checkpoint {number}"
-    if tree != wanted.tree:
+    if has_newer_base:
         summary += ", plus the base's commits that it has taken in since"
-    undo = command("restore", feature.name, f"--checkpoint {current.number}")
+    undo = command("restore", feature.name, f"--checkpoint {before.number}")
     return Done(workspace.feature, summary, f"`{undo}` undoes this")
+
+
+def _checkpoint_as_of(workspace: Workspace, number: int) -> Checkpoint | None:
+    """Return a worktree's checkpoint with this number or, if it was missing when that was saved, its last before."""
+    earlier = [saved for saved in list_checkpoints(workspace) if saved.number <= number]
+    return earlier[-1] if earlier else None
+
+
+def _go_back(workspace: Workspace, current_tree: str, wanted: Checkpoint) -> str:
+    """Move one worktree's files from `current_tree`, which is saved, to a checkpoint. Return their new tree."""
+    lfs.put_back(workspace.repository, workspace.files.lfs)
+    checkout = Checkout(workspace.git)
+    tree = _tree_on_current_base(workspace, wanted)
+    unsaved = [
+        path for path in checkout.in_the_way(current_tree, tree) if not is_build_output(workspace, path)
+    ]
+    # The checkpoint lacks what git ignored then, which is no reason to delete it.
+    unignored = [path for path in workspace.files.unignored() if workspace.generated_files.unchanged(path)]
+    checkout.move(current_tree, tree, keep=[*unsaved, *unignored], index=False)
+    _stage_what_git_would_miss(workspace, tree, unsaved)
+    _restore_submodules(workspace, current_tree, tree)
+    undo_rewrite(workspace, wanted.number, wanted.parents[0])
+
+    feature = workspace.feature
+    if unsaved:
+        workspace.fleet.warn(
+            feature.labelled(f"{listed(unsaved)} stayed as they are, since no checkpoint holds them")
+        )
+    if wanted.skipped:
+        workspace.fleet.warn(
+            feature.labelled(f"checkpoint {wanted.number} does not hold {listed(wanted.skipped)}")
+        )
+    return tree
 
 
 def _stage_what_git_would_miss(workspace: Workspace, tree: str, kept: list[str]) -> None:
@@ -149,7 +176,6 @@ def undo_amendment(fleet: Fleet, feature: Feature, checkpoint: int, request: str
         workspace = Workspace(fleet, feature)
         if feature.host:
             location_of(workspace).refresh_request(renew=True)
-            review = review_of(workspace.feature)
         else:
-            review = submit(workspace, keep_in_review=True)
-    return Amended(workspace.feature, f"Undone. Checks: {review.summary}.", checkpoint=checkpoint)
+            submit(workspace, keep_in_review=True)
+    return Amended(workspace.feature, f"Undone. Checks: {checks_summary(workspace)}.", checkpoint=checkpoint)

@@ -105,7 +105,7 @@ def _reopen_with_messages(workspace: Workspace, notice: Notice, decision: Pendin
                 scripts.run_pre_hook(workspace, Phase.IMPLEMENTING)
         except WoodlotError as error:  # too late to refuse: the controller has withdrawn the request
             workspace.fleet.warn(error.report())
-        send_back(workspace, "", with_messages)
+        send_back(workspace, "", [(workspace, with_messages)])
 
     if new_ids:
         wake_agent(workspace)

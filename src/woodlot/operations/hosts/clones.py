@@ -28,6 +28,7 @@ _NEVER_SENT = (
     "forge",
     "forge_url",
     "worktree_dir",
+    "also",
     "spares",
     "agent",
     "unattended",

@@ -11,6 +11,8 @@ A feature lands only if its approval still holds, the very commit that would lan
 5. `verify_approved` confirms, independently of step 3, that the commit holds only what was approved.
 6. `move_target` moves the branch by compare-and-swap. If someone else has moved it, step 3 begins again.
 
+`group_merge` takes the same steps for a feature across repositories, each for all of them before the next.
+
 `check_ahead` runs step 3 and the check while a request waits for review, so that a merge can reuse the pass. `pr` takes
 steps 4 and 5 before it pushes, and `pr_poll` follows the pull request. `update` brings the target's new commits into a
 feature, and `conflicts` forecasts which features will conflict. It may use `review` and all below it.

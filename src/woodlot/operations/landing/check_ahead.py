@@ -4,12 +4,13 @@ A pass is saved, so that the merge need not run the check again. A failure usual
 """
 
 import time
+from collections.abc import Mapping
 from contextlib import ExitStack
 
 from woodlot.model.errors import CheckError, WoodlotError
 from woodlot.model.features.display_state import landing_verb
 from woodlot.model.features.lifecycle import Purpose
-from woodlot.model.features.record import Feature, MergeCheck, Review
+from woodlot.model.features.record import NO_COMMAND, Feature, MergeCheck, Review
 from woodlot.model.text import printable
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.workspace import Workspace
@@ -20,6 +21,7 @@ from woodlot.operations.landing.merge_check import (
     diagnose,
     explain_failure,
     record_result,
+    with_each_other_as_peers,
 )
 from woodlot.operations.landing.merge_commit import combine
 from woodlot.operations.landing.reject import reject
@@ -38,31 +40,44 @@ def check_ahead(workspace: Workspace) -> None:
         if not _wait_for_slot(workspace, slot):
             return
         workspace.holds_slot = True
-        review = review_of(workspace.feature)
+        checked = {member: review_of(member.feature) for member in workspace.members}
         try:
-            candidate = _build_candidate(workspace, review)
-            if not checks_for_commit(workspace, candidate.commit):
-                raise CheckError("there is no validation command")
-            diagnosis = diagnose(workspace, candidate)
+            candidates = _build_candidates(checked)
+            diagnoses = _diagnose_all(candidates)
         except Killed:
             raise
         except WoodlotError as error:
-            _record_not_run(workspace, review, error)
+            _record_not_run(workspace, checked[workspace], error.message)
             return
     workspace.holds_slot = False
 
-    change_is_to_blame = diagnosis.result.failure and not diagnosis.target_result
-    if change_is_to_blame and _try_sending_back(workspace, candidate, diagnosis):
-        return
-    record_result(workspace, candidate, diagnosis)
+    for member, diagnosis in diagnoses.items():
+        change_is_to_blame = diagnosis.result.failure and not diagnosis.target_result
+        if change_is_to_blame and _try_sending_back(member, candidates[member], diagnosis, checked):
+            return
+    for member in workspace.set_up_order:  # the lead's result is last, as it ends the check ahead
+        if member in diagnoses:
+            record_result(member, candidates[member], diagnoses[member], checked[member])
+        else:
+            _record_not_run(member, checked[member], "", summary=NO_COMMAND)
+
+
+def _diagnose_all(candidates: Mapping[Workspace, Candidate]) -> dict[Workspace, Diagnosis]:
+    """Check the candidate of each repository that has a validation command. Raise if none has."""
+    diagnoses = {
+        member: diagnose(member, candidate)
+        for member, candidate in candidates.items()
+        if checks_for_commit(member, candidate.commit)
+    }
+    if not diagnoses:
+        raise CheckError("there is no validation command")
+    return diagnoses
 
 
 def _wait_for_slot(workspace: Workspace, slot: ExitStack) -> bool:
     """Take a check slot, once no command is changing the request or the target. Return whether to run the check."""
-    lock_files = (
-        workspace.repository.lock_path("landing"),
-        workspace.fleet.home.feature_lock(workspace.feature.key),
-    )
+    lock_files = [member.repository.lock_path("landing") for member in workspace.members]
+    lock_files.append(workspace.fleet.home.feature_lock(workspace.feature.key))
     deadline = time.monotonic() + _LONGEST_WAIT
     while time.monotonic() < deadline:
         is_busy = any(locks.holder(file) for file in lock_files)
@@ -70,6 +85,14 @@ def _wait_for_slot(workspace: Workspace, slot: ExitStack) -> bool:
             return workspace.reload().awaits_check_ahead
         time.sleep(0.2)
     return False
+
+
+def _build_candidates(requests: Mapping[Workspace, Review]) -> dict[Workspace, Candidate]:
+    candidates = {}
+    for member, review in requests.items():
+        with member.labelling_errors():
+            candidates[member] = _build_candidate(member, review)
+    return with_each_other_as_peers(candidates)
 
 
 def _build_candidate(workspace: Workspace, review: Review) -> Candidate:
@@ -91,38 +114,38 @@ def _build_candidate(workspace: Workspace, review: Review) -> Candidate:
     return Candidate(merged, feature.target, tip, "the merged result")
 
 
-def _record_not_run(workspace: Workspace, review: Review, error: WoodlotError) -> None:
+def _record_not_run(workspace: Workspace, review: Review, reason: str, *, summary: str = "not run") -> None:
     """Put on the request that its check ahead could not run, and why."""
     target = workspace.feature.target
     result = MergeCheck(
         passed=None,
-        summary="not run",
+        summary=summary,
         target=target,
         onto=workspace.repository.git.tip(target) or "",
         at=clock.now(),
-        reason=printable(error.message),
+        reason=printable(reason),
     )
     workspace.update(lambda feature: reviews.record_merge_check(feature, review, result, None))
 
 
-def _try_sending_back(workspace: Workspace, candidate: Candidate, diagnosis: Diagnosis) -> bool:
+def _try_sending_back(
+    workspace: Workspace, candidate: Candidate, diagnosis: Diagnosis, checked: Mapping[Workspace, Review]
+) -> bool:
     """Give the failure to the agent, unless a person has decided something. Return whether it was sent back."""
     assert diagnosis.result.failure is not None
-    if not _is_for_agent_to_fix(workspace.feature):
+    lead = workspace.lead
+    if not _is_for_agent_to_fix(lead.feature):
         return False
 
-    reason = explain_failure(workspace, candidate, diagnosis)
+    reason = workspace.feature.labelled(explain_failure(workspace, candidate, diagnosis))
     failure = CheckError(reason, output=diagnosis.result.failure.output)
-    checked_review = workspace.feature.review
-    with workspace.fleet.working_on(workspace.feature, Purpose.REOPENING) as feature:
+    with lead.fleet.working_on(lead.feature, Purpose.REOPENING):
         # The request may have been replaced or answered while the check ran.
-        if (
-            feature.review != checked_review
-            or not feature.awaits_check_ahead
-            or not _is_for_agent_to_fix(feature)
-        ):
+        feature = lead.reload()
+        is_replaced = any(member.feature.review != review for member, review in checked.items())
+        if is_replaced or not feature.awaits_check_ahead or not _is_for_agent_to_fix(feature):
             return False
-        workspace.update(reviews.count_failed_check_ahead)
+        lead.update(reviews.count_failed_check_ahead)
         will_merge = landing_verb(feature) == "merge"
         reject(workspace, failure, candidate.target, candidate.tip, is_local_target=will_merge)
     return True
@@ -130,6 +153,6 @@ def _try_sending_back(workspace: Workspace, candidate: Candidate, diagnosis: Dia
 
 def _is_for_agent_to_fix(feature: Feature) -> bool:
     """Whether the feature has an agent, is neither approved nor waived, and has not failed ahead too often."""
-    if feature.agent is None or feature.approval or review_of(feature).waived:
+    if feature.agent is None or feature.approval or feature.review is None or feature.review.waived:
         return False
     return feature.failed_ahead < reviews.MAX_FAILED_CHECKS

@@ -12,7 +12,7 @@ from woodlot.model.landing.merge_order import merge_order
 from woodlot.model.results import Result
 from woodlot.model.review.patch import with_folders
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.lookup import unfinished_in
+from woodlot.operations.core.lookup import features_in
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.landing.forecaster import FeatureChange, Forecaster
 from woodlot.system.repository import Repository
@@ -63,11 +63,38 @@ def landing_order(fleet: Fleet, repository: Repository | None = None) -> list[Fe
 
 
 def _open_features(fleet: Fleet, repository: Repository | None) -> list[Feature]:
-    return [feature for feature in unfinished_in(fleet, repository) if feature.open]
+    return [feature for feature in features_in(fleet, repository) if feature.open]
 
 
 def forecast(fleet: Fleet, features: list[Feature]) -> list[Forecast]:
     """Return a forecast for each feature whose change can be measured, in the suggested order of landing."""
+    contents = fleet.registry.read()
+    records = [member for feature in features for member in contents.members(feature)]
+    forecasts = _forecast_records(fleet, records)
+    if len(records) == len(features):
+        return forecasts
+    return _one_for_each_group(forecasts, records)
+
+
+def _one_for_each_group(forecasts: list[Forecast], records: list[Feature]) -> list[Forecast]:
+    """Put the forecasts of a group's members together, at the place of the last in the order."""
+    by_key = {record.key: record for record in records}
+    by_id = {record.id: record for record in records}
+    joint: dict[str, Forecast] = {}
+    for entry in forecasts:
+        member = by_key[entry.name]
+        lead = by_id.get(member.lead_id, member)
+        whole = joint.pop(lead.key, None) or Forecast(lead.key, lead.name, lead.target, [], {})
+        whole.with_base.extend(member.path_prefix + path for path in entry.with_base)
+        for key, paths in entry.with_features.items():
+            other = by_id.get(by_key[key].lead_id, by_key[key])
+            whole.with_features.setdefault(other.key, []).extend(member.path_prefix + path for path in paths)
+        joint[lead.key] = whole
+    return list(joint.values())
+
+
+def _forecast_records(fleet: Fleet, features: list[Feature]) -> list[Forecast]:
+    """Return a forecast for each of these records, which are each of one repository."""
     repositories = {feature.git_dir: fleet.repository(feature) for feature in features}
     forecasters = {git_dir: Forecaster(fleet, repository) for git_dir, repository in repositories.items()}
     with ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as pool:

@@ -8,6 +8,8 @@ run of the check:
 3. `_queue_and_land` waits for the repository's landing lock, and hands the entries to `train.land_next`.
 4. `_finish` runs what follows a merge, and makes each one's result.
 
+For a feature across repositories, `group_merge` takes the place of steps 2 and 3.
+
 This module also keeps `merge --all` from landing two attempts at the same task.
 """
 
@@ -73,7 +75,7 @@ def _merge_in_rounds(
     remaining = {feature.id: feature for feature in features}
     while remaining:
         entries = _entries_for_next_round(fleet, list(remaining.values()), into, anyway)
-        for feature, outcome in _run_round(fleet, entries, anyway):
+        for feature, outcome in _run_round(fleet, entries, into, anyway):
             del remaining[feature.id]
             yield feature, outcome
 
@@ -92,7 +94,7 @@ def _entries_for_next_round(
 
     for feature in others:
         has_same_target = (into or feature.target) == (into or first.target)
-        if feature.git_dir == first.git_dir and has_same_target:
+        if feature.git_dir == first.git_dir and has_same_target and not feature.group:
             entries.append(MergeEntry(Workspace(fleet, feature), into, fleet.caller.actor))
     return entries[:_LONGEST_TRAIN]
 
@@ -100,13 +102,13 @@ def _entries_for_next_round(
 def _may_lead_train(entry: MergeEntry, anyway: bool) -> bool:
     """Whether other features may share this entry's run of the check."""
     try:
-        return not anyway and allows_trains(entry.workspace)
+        return not anyway and not entry.workspace.feature.group and allows_trains(entry.workspace)
     except (WoodlotError, OSError):  # the merge itself will say what is wrong with the settings
         return False
 
 
 def _run_round(
-    fleet: Fleet, entries: list[MergeEntry], anyway: bool
+    fleet: Fleet, entries: list[MergeEntry], into: str, anyway: bool
 ) -> list[tuple[Feature, Done | WoodlotError]]:
     """Try to land the entries, and return the outcomes of those that are decided. The rest wait for the next round."""
     started_at = time.time()
@@ -117,23 +119,42 @@ def _run_round(
                 with entry.collecting_errors():
                     _lock_feature(entry, feature_locks)
 
-            # What needs no landing lock is done before taking it, so that it holds nobody up.
-            for entry in entries:
-                if entry.error is None and not entry.was_merged_already:
-                    with entry.collecting_errors():
-                        _prepare(entry, anyway)
-
-            pending = [entry for entry in entries if entry.is_pending]
-            if pending:
-                _queue_and_land(fleet, pending, anyway)
+            unmerged = [entry for entry in entries if entry.error is None and not entry.was_merged_already]
+            if unmerged and unmerged[0].workspace.feature.group:
+                _land_group(unmerged[0], into, anyway)
+            else:
+                _prepare_and_land(fleet, unmerged, anyway)
         except (WoodlotError, OSError) as error:  # it is no single feature's error, so it stops them all
             if isinstance(error, Killed):  # a git that was killed leaves its lock files
-                git_recovery.clear_locks(entries[0].workspace.repository, started_at)
+                for member in entries[0].workspace.members:
+                    git_recovery.clear_locks(member.repository, started_at)
             for entry in entries:
                 if entry.is_pending:
                     entry.error = as_error(error)
 
         return [(entry.workspace.feature, _finish(entry)) for entry in entries if not entry.is_pending]
+
+
+def _land_group(entry: MergeEntry, into: str, anyway: bool) -> None:
+    """Land a feature across repositories, which always has a round to itself."""
+    from woodlot.operations.landing.group_merge import land_group  # most features have one repository
+
+    with entry.collecting_errors():
+        for member in entry.workspace.members:
+            _refuse_wrongly_bare(member)
+        _warn_of_landed_attempts(entry.workspace)
+        land_group(entry, into, anyway=anyway)
+
+
+def _prepare_and_land(fleet: Fleet, entries: list[MergeEntry], anyway: bool) -> None:
+    # What needs no landing lock is done before taking it, so that it holds nobody up.
+    for entry in entries:
+        with entry.collecting_errors():
+            _prepare(entry, anyway)
+
+    pending = [entry for entry in entries if entry.is_pending]
+    if pending:
+        _queue_and_land(fleet, pending, anyway)
 
 
 def _lock_feature(entry: MergeEntry, feature_locks: ExitStack) -> None:
@@ -155,7 +176,9 @@ def _lock_feature(entry: MergeEntry, feature_locks: ExitStack) -> None:
     must_finish_merge = last_merge_was_killed and not feature.finished
     entry.was_merged_already = bool(feature.merged_at) and not must_finish_merge
     if entry.was_merged_already:
-        _require_still_merged(workspace, requested_target)
+        for member in workspace.members:
+            with member.labelling_errors():
+                _require_still_merged(member, requested_target)
 
 
 def _require_still_merged(workspace: Workspace, requested_target: str) -> None:
@@ -196,12 +219,16 @@ def _prepare(entry: MergeEntry, anyway: bool) -> None:
     if not anyway:
         refuse_flaky(workspace, entry.retry_command)
 
-    landed = _landed_attempts(fleet, workspace.feature)
+    _warn_of_landed_attempts(workspace)
+    share_submodule_commits(workspace)  # the check needs them
+
+
+def _warn_of_landed_attempts(workspace: Workspace) -> None:
+    landed = _landed_attempts(workspace.fleet, workspace.feature)
     if landed:
-        fleet.warn(
+        workspace.fleet.warn(
             f"{workspace.feature.name} is an attempt at the same task as {listed(landed)}, which has landed"
         )
-    share_submodule_commits(workspace)  # the check needs them
 
 
 def _refuse_wrongly_bare(workspace: Workspace) -> None:
@@ -299,12 +326,23 @@ def _finish(entry: MergeEntry) -> Done | WoodlotError:
     except (WoodlotError, OSError) as error:  # it has landed, whatever happens now
         workspace.fleet.warn(as_error(error).report())
     warnings = entry.warnings + workspace.fleet.take_warnings()
-    return Done(feature, f"Merged {feature.name} into {feature.target}").with_warnings(warnings)
+    return Done(feature, f"Merged {feature.name} into {_where_it_landed(workspace)}").with_warnings(warnings)
+
+
+def _where_it_landed(workspace: Workspace) -> str:
+    """Return the feature's target or, if it has several repositories, that of each which has gained a change."""
+    if not workspace.feature.group:
+        return workspace.feature.target
+    records = [member.feature for member in workspace.members]
+    landed = [record for record in records if not record.landed_nothing] or records
+    return listed((f"{record.target} of {record.member.name}" for record in landed), len(landed))
 
 
 def _after_landing(workspace: Workspace) -> None:
     """Run the post_merged hook, and tell the feature's host, if it has one, that it has landed."""
-    location_of(workspace).run_post_merge_hook(workspace.feature.target)
+    for member in workspace.members:
+        if not member.feature.landed_nothing:
+            location_of(member).run_post_merge_hook(member.feature.target)
     if workspace.feature.pending_decision:
         # Imported here to keep the hosts subsystem out of commands on local features.
         from woodlot.operations.hosts.notices import tell_host_if_reachable

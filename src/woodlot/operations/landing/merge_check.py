@@ -3,13 +3,15 @@
 A merge, a push and a check ahead all run this same check, and reuse each other's passes.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from woodlot.model.checks.digest import digest
-from woodlot.model.features.record import Checks, MergeCheck
+from woodlot.model.features.record import Checks, MergeCheck, Review
 from woodlot.model.text import listed, printable
 from woodlot.model.transitions import reviews
 from woodlot.operations.checks.history import History, change_history
+from woodlot.operations.checks.peers import Peer, Peers, without_changes
 from woodlot.operations.checks.trial import run_trial
 from woodlot.operations.checks.validation import CheckResult, failure_excerpt
 from woodlot.operations.core.workspace import Workspace
@@ -26,6 +28,18 @@ class Candidate(NamedTuple):
     target: str  # the branch that it would land on
     tip: str  # the target's commit that it is built on
     label: str  # what messages call it, such as "the merged result"
+    peers: Peers = ()  # what would land in the feature's other repositories
+
+
+def with_each_other_as_peers(candidates: Mapping[Workspace, Candidate]) -> dict[Workspace, Candidate]:
+    """Return the candidates of a feature's repositories, each to be checked with all the others beside it."""
+    peers = {
+        member: Peer(member, candidate.commit, candidate.tip) for member, candidate in candidates.items()
+    }
+    return {
+        member: candidate._replace(peers=tuple(peers[other] for other in member.others))
+        for member, candidate in candidates.items()
+    }
 
 
 class Diagnosis(NamedTuple):
@@ -80,16 +94,20 @@ def _run_or_reuse(workspace: Workspace, candidate: Candidate, checks: Checks) ->
     """Run one check on a candidate in a fresh checkout, unless an equivalent commit has a saved pass."""
     git = workspace.repository.git
     label = f"validation of {candidate.label}"
-    history = History(workspace, git.tree_of(candidate.commit), checks)
+    history = History(workspace, git.tree_of(candidate.commit), checks, candidate.peers)
     # The branch and the target are in the key, since a script can read them from its variables.
-    key = history.key(_content_digest(git, candidate), workspace.feature.branch, candidate.target)
+    content = _content_digest(git, candidate.commit, candidate.tip)
+    of_peers = [
+        _content_digest(peer.workspace.repository.git, peer.commit, peer.base) for peer in candidate.peers
+    ]
+    key = history.key(content, workspace.feature.branch, candidate.target, *of_peers)
 
     with history.exclusive_run(key):
         saved = history.saved(key)
         if saved and saved.passed:
             result = history.reuse(label, saved)
         else:
-            result = run_trial(workspace, label, candidate.commit, checks, candidate.target)
+            result = run_trial(workspace, label, candidate.commit, checks, candidate.peers, candidate.target)
             history.save(key, result)
 
     if result.passed:  # once it has landed, this is the target's own result, and the next feature's baseline
@@ -98,8 +116,8 @@ def _run_or_reuse(workspace: Workspace, candidate: Candidate, checks: Checks) ->
     return result
 
 
-def _content_digest(git: Git, candidate: Candidate) -> str:
-    """Return a digest of a candidate's new commits that leaves out their dates and signatures.
+def _content_digest(git: Git, head: str, tip: str) -> str:
+    """Return a digest of the commits that `head` adds to `tip`, which leaves out their dates and signatures.
 
     It covers each one's tree, parents, author, committer and message. The unsigned commit that a check ahead builds
     therefore has the same digest as the one that the merge builds later.
@@ -111,8 +129,8 @@ def _content_digest(git: Git, candidate: Candidate) -> str:
         "--reverse",
         "--no-show-signature",
         "--format=%H%n%P%n%T%n%an <%ae>%n%cn <%ce>%n%B",
-        candidate.commit,
-        f"^{candidate.tip}",
+        head,
+        f"^{tip}",
         "--",
     )
     digests: dict[str, str] = {}
@@ -120,7 +138,7 @@ def _content_digest(git: Git, candidate: Candidate) -> str:
         commit, parents, contents = row.split("\n", 2)
         parent_digests = [digests.get(parent, parent) for parent in parents.split()]
         digests[commit] = digest(parent_digests, contents)
-    return digests.get(candidate.commit, candidate.commit)
+    return digests.get(head, head)
 
 
 def diagnose(workspace: Workspace, candidate: Candidate, *, target_passes: bool = False) -> Diagnosis:
@@ -152,14 +170,15 @@ def diagnose(workspace: Workspace, candidate: Candidate, *, target_passes: bool 
 def _target_failure(workspace: Workspace, candidate: Candidate) -> CheckResult | None:
     """Check the target without the feature. Return the result if it does not pass, and None if it does."""
     label = f"validation of {candidate.target} alone"
+    peers = without_changes(candidate.peers)
     for checks in checks_for_commit(workspace, candidate.tip):
-        history = History(workspace, workspace.repository.git.tree_of(candidate.tip), checks)
+        history = History(workspace, workspace.repository.git.tree_of(candidate.tip), checks, peers)
         key = history.key(candidate.tip, candidate.target)
         saved = history.saved(key, since=workspace.fleet.began)  # an earlier command's result is too old
         if saved:
             result = history.reuse(label, saved)
         else:
-            result = run_trial(workspace, label, candidate.tip, checks, candidate.target)
+            result = run_trial(workspace, label, candidate.tip, checks, peers, candidate.target)
             history.save(key, result)
         if not result.passed:
             return result
@@ -167,11 +186,12 @@ def _target_failure(workspace: Workspace, candidate: Candidate) -> CheckResult |
 
 
 def has_ever_failed(workspace: Workspace, commit: str) -> bool:
-    """Whether one of a commit's checks has ever failed on the same files."""
+    """Whether one of a commit's checks has ever failed on the same files. The feature has one repository."""
     tree = workspace.repository.git.tree_of(commit)
-    return any(
-        History(workspace, tree, checks).last_failure() for checks in checks_for_commit(workspace, commit)
+    histories = (
+        History(workspace, tree, checks, peers=()) for checks in checks_for_commit(workspace, commit)
     )
+    return any(history.last_failure() for history in histories)
 
 
 def explain_failure(workspace: Workspace, candidate: Candidate, diagnosis: Diagnosis) -> str:
@@ -182,20 +202,25 @@ def explain_failure(workspace: Workspace, candidate: Candidate, diagnosis: Diagn
         summary = diagnosis.target_result.summary
         parts.append(f"{candidate.target} alone does not pass in a fresh checkout either ({summary})")
 
-    ignored = location_of(workspace).ignored_work()
+    ignored = [
+        member.feature.path_prefix + path
+        for member in workspace.members
+        for path in location_of(member).ignored_work()
+    ]
     if ignored:
         parts.append(f"a fresh checkout lacks what git ignores in the worktree: {listed(ignored)}")
     return "; ".join(parts)
 
 
-def record_result(workspace: Workspace, candidate: Candidate, diagnosis: Diagnosis) -> None:
-    """Put a candidate's result on the feature's request, unless that request has been replaced meanwhile."""
-    review = review_of(workspace.feature)
+def record_result(workspace: Workspace, candidate: Candidate, diagnosis: Diagnosis, review: Review) -> None:
+    """Put a candidate's result on the request that it was built from, unless that has been replaced meanwhile."""
     result = diagnosis.result
     if result.flaky:
         # The change is flaky, whatever it is merged with next and however often it is submitted.
         for checks in required_checks(workspace):
-            change_history(workspace, review.base, review.tree, checks).add_failure(result.flaky)
+            change_history(workspace, review.base, review.tree, checks, candidate.peers).add_failure(
+                result.flaky
+            )
 
     merge_check = MergeCheck(
         passed=result.passed,

@@ -17,6 +17,8 @@ def combine(workspace: Workspace, approved: str, target: str, tip: str, *, signe
     git = workspace.landing_git if signed else workspace.landing_git.unsigned()
     feature = workspace.feature
     review = review_of(feature)
+    if review.is_empty:
+        return tip
     strategy = workspace.config.merge_strategy
     base = review.base
 

@@ -1,20 +1,26 @@
 """Noticing a merge that woodlot did not make."""
 
+from functools import partial
+
 from woodlot.model.features.lifecycle import Phase, Purpose
 from woodlot.model.features.record import Feature
+from woodlot.model.transitions import landings
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.worktree.landed import commit_that_brought, merged_tree
+from woodlot.operations.core.workspace import Change, Workspace
+from woodlot.operations.worktree.landed import commit_that_brought, merged_tree, tree_without_change, unlanded
 from woodlot.system import clock
 
 
 def notice_merge(fleet: Fleet, feature: Feature) -> Feature:
     """Record a feature as merged if its whole change is on its target, and return its record."""
-    if feature.phase not in (Phase.IMPLEMENTING, Phase.REVIEW) or not merged_tree(Workspace(fleet, feature)):
+    if feature.phase not in (Phase.IMPLEMENTING, Phase.REVIEW):
+        return feature
+    if feature.group:
+        return _notice_merge_of_group(fleet, feature)
+    if not merged_tree(Workspace(fleet, feature)):
         return feature
 
     # Imported here to keep the merge code out of `clean`, which seldom gets this far.
-    from woodlot.model.transitions import landings
     from woodlot.operations.landing.move_target import record_merged
 
     with fleet.working_on(feature, Purpose.MERGING) as feature, fleet.acting_as_woodlot():
@@ -32,6 +38,46 @@ def notice_merge(fleet: Fleet, feature: Feature) -> Feature:
             feature,
             lambda current: landings.merge_elsewhere(current, tree, clock.now(), base=base, commit=commit),
         )
+
+
+def _notice_merge_of_group(fleet: Fleet, feature: Feature) -> Feature:
+    """Do the same for a feature across repositories. It is merged once each member is, or has no change."""
+    from woodlot.operations.landing.group_record import (
+        record_group_merged,
+    )  # most features have one repository
+
+    if not _marks_of_merged(Workspace(fleet, feature)):
+        return feature
+    with fleet.working_on(feature, Purpose.MERGING) as feature, fleet.acting_as_woodlot():
+        workspace = Workspace(fleet, feature)
+        marks = _marks_of_merged(workspace) if feature.open and not feature.landing else {}
+        if marks:
+            record_group_merged(workspace, marks)
+        return workspace.feature
+
+
+def _marks_of_merged(workspace: Workspace) -> dict[Workspace, Change]:
+    """Return the change that marks each member as merged, or nothing unless all of the group's work has landed."""
+    marks: dict[Workspace, Change] = {}
+    has_landed_any = False
+    for member in workspace.members:
+        if not member.repository.git_dir.is_dir():
+            return {}
+        tree = merged_tree(member)
+        if tree is None and unlanded(member):
+            return {}
+        has_landed_any |= bool(tree or member.feature.early_landing)
+
+        base = _base_of_merged(member, tree) if tree else ""
+        commit = commit_that_brought(member, base, tree) if tree else ""
+        marks[member] = partial(
+            landings.merge_elsewhere,
+            tree=tree or tree_without_change(member),
+            now=clock.now(),
+            base=base,
+            commit=commit,
+        )
+    return marks if has_landed_any else {}
 
 
 def _base_of_merged(workspace: Workspace, tree: str) -> str:

@@ -6,9 +6,10 @@ checkout follows. After a kill, whether the branch has moved decides whether the
 
 import os
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
+from typing import NamedTuple
 
 from woodlot.model.errors import Conflict, WoodlotError
 from woodlot.model.features.lifecycle import Phase
@@ -19,13 +20,24 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.entry import MergeEntry
 from woodlot.operations.landing.verify_approved import require_only_approved
+from woodlot.operations.review.submitted import review_of
 from woodlot.system import clock, files
 from woodlot.system.checkout import Checkout
+from woodlot.system.programs import Killed
 from woodlot.system.repository import Repository
+
+MOST_ATTEMPTS = 5  # at a target that something other than woodlot keeps moving
 
 
 class TargetMoved(Exception):
     """Someone else moved the target after the merged commit was built."""
+
+
+class Move(NamedTuple):
+    """A landing, and the repository whose branch it moves."""
+
+    repository: Repository
+    landing: Landing
 
 
 def move_target(landings_by_entry: Mapping[MergeEntry, Landing]) -> None:
@@ -35,30 +47,13 @@ def move_target(landings_by_entry: Mapping[MergeEntry, Landing]) -> None:
     """
     first_entry, first_landing = next(iter(landings_by_entry.items()))
     fleet = first_entry.workspace.fleet
-    repository = first_entry.workspace.repository
-    target = first_landing.target
-    retry_command = first_entry.retry_command
-
-    _refuse_during_rebase(repository, target, retry_command)
-    for entry, landing in landings_by_entry.items():
-        require_only_approved(
-            repository.git,
-            entry.workspace.feature,
-            tip=landing.before,
-            before=landing.before,
-            after=landing.after,
-            upstreams=partial(entry.workspace.upstream_tips, target),
-        )
-
-    with fleet.registry.transaction() as registry:
-        for entry, landing in landings_by_entry.items():
-            feature = registry.current(entry.workspace.feature)
-            entry.workspace.feature = registry.put(landings.begin_landing(feature, landing))
+    begin_landings(landings_by_entry)
 
     has_moved = False
     try:
         names = " ".join(entry.workspace.feature.name for entry in landings_by_entry)
-        _move_branch_and_checkouts(repository, first_landing, names, retry_command)
+        move = Move(first_entry.workspace.repository, first_landing)
+        move_branches_and_checkouts([move], names, first_entry.retry_command)
         has_moved = True
     finally:
         # After an error or Ctrl-C the branch may have moved or not. Either way, the merge ends whole or not made.
@@ -71,46 +66,106 @@ def move_target(landings_by_entry: Mapping[MergeEntry, Landing]) -> None:
                     entry.workspace.feature = _finish_or_forget(fleet, feature)
 
 
-def _move_branch_and_checkouts(
-    repository: Repository, landing: Landing, names: str, retry_command: str
-) -> None:
-    """Lock and prepare each checkout of the target, move the branch by compare-and-swap, then update the checkouts."""
-    git = repository.git
-    before, after = landing.move
+def begin_landings(landings_by_entry: Mapping[MergeEntry, Landing]) -> None:
+    """Confirm that each landing brings only what was approved, and record them all in one write."""
+    for entry, landing in landings_by_entry.items():
+        workspace = entry.workspace
+        if review_of(workspace.feature).is_empty and landing.before == landing.after:
+            continue  # its target gains nothing
+        _refuse_during_rebase(workspace.repository, landing.target, entry.retry_command)
+        require_only_approved(
+            workspace.repository.git,
+            workspace.feature,
+            tip=landing.before,
+            before=landing.before,
+            after=landing.after,
+            upstreams=partial(workspace.upstream_tips, landing.target),
+        )
+
+    fleet = next(iter(landings_by_entry)).workspace.fleet
+    with fleet.registry.transaction() as registry:
+        for entry, landing in landings_by_entry.items():
+            feature = registry.current(entry.workspace.feature)
+            entry.workspace.feature = registry.put(landings.begin_landing(feature, landing))
+
+
+def move_branches_and_checkouts(moves: Sequence[Move], names: str, retry_command: str) -> None:
+    """Lock and prepare each checkout of the targets, move the branches, and then update the checkouts."""
     with ExitStack() as held:
         checkout_updates = []
-        for checkout in _checkouts_of(repository, landing.target):
-            held.enter_context(checkout.index_locked())
-            if git.tip(landing.target) != before or checkout.git.current_branch() != landing.target:
-                raise TargetMoved
-            checkout_updates.append(held.enter_context(checkout.prepared(before, after)))
-            # This comes last, so that it sees the person's edits as late as it can.
-            _refuse_busy_checkout(checkout, before, after, retry_command)
+        for repository, landing in moves:
+            before, after = landing.move
+            for checkout in _checkouts_of(repository, landing.target):
+                held.enter_context(checkout.index_locked())
+                if (
+                    repository.git.tip(landing.target) != before
+                    or checkout.git.current_branch() != landing.target
+                ):
+                    raise TargetMoved
+                checkout_updates.append(held.enter_context(checkout.prepared(before, after)))
+                # This comes last, so that it sees the person's edits as late as it can.
+                _refuse_busy_checkout(checkout, before, after, retry_command)
 
-        try:
-            git.move_branch(landing.target, old=before, new=after, reason=f"merge {names}")
-        except WoodlotError:
-            if git.tip(landing.target) not in (before, after):
-                raise TargetMoved from None
-            raise
-
+        _move_all_or_none(moves, names)
         for update_checkout in checkout_updates:
             update_checkout()
 
 
+def _move_all_or_none(moves: Sequence[Move], names: str) -> None:
+    """Move each branch by compare-and-swap. If one refuses, put back those before it."""
+    for count, move in enumerate(moves):
+        try:
+            _move_branch(move, names)
+        except Killed:
+            raise  # it may have moved, so the landing is finished later, and not undone now
+        except (WoodlotError, TargetMoved):
+            for repository, landing in moves[:count]:
+                reason = f"undo the merge of {names}"
+                repository.git.move_branch(
+                    landing.target, old=landing.after, new=landing.before, reason=reason
+                )
+            raise
+
+
+def _move_branch(move: Move, names: str) -> None:
+    git = move.repository.git
+    target = move.landing.target
+    before, after = move.landing.move
+    try:
+        git.move_branch(target, old=before, new=after, reason=f"merge {names}")
+    except WoodlotError:
+        if git.tip(target) not in (before, after):
+            raise TargetMoved from None
+        raise
+
+
 def finish_interrupted_merges(fleet: Fleet, repository: Repository) -> None:
-    """Finish or forget every merge in this repository that was killed. Needs the landing lock."""
+    """Finish or forget every merge in this repository that was killed. Needs the landing lock.
+
+    For a feature across repositories it only repairs this one's checkouts, as the rest needs all of their locks.
+    """
     for feature in fleet.registry.read().unfinished():
-        if feature.git_dir == str(repository.git_dir):
+        if feature.git_dir != str(repository.git_dir):
+            continue
+        if not feature.group:
             _finish_or_forget(fleet, feature)
+        elif feature.landing and feature.phase is Phase.REVIEW:
+            settle_interrupted_move(fleet, feature)
 
 
 def _finish_or_forget(fleet: Fleet, feature: Feature) -> Feature:
     """Finish the feature's interrupted landing if the target has its commit, and otherwise forget that landing."""
-    landing = feature.landing
-    if landing is None or feature.phase is not Phase.REVIEW:
+    if feature.landing is None or feature.phase is not Phase.REVIEW:
         return feature
+    if settle_interrupted_move(fleet, feature):
+        return _record_landed(fleet, feature)
+    return fleet.update(feature, landings.forget_landing)
 
+
+def settle_interrupted_move(fleet: Fleet, feature: Feature) -> bool:
+    """Repair the checkouts of a target whose recorded move was cut short. Return whether the target has the change."""
+    landing = feature.landing
+    assert landing is not None
     repository = fleet.repository(feature)
     git = repository.git
     before, after = landing.move
@@ -121,10 +176,7 @@ def _finish_or_forget(fleet: Fleet, feature: Feature) -> Feature:
         checkout.unlock_index()
 
     # A commit that was made from a half-updated checkout takes the change out again.
-    has_landed = tip is not None and git.is_ancestor(after, tip) and not git.has_reverted(tip, before, after)
-    if has_landed:
-        return _record_landed(fleet, feature)
-    return fleet.update(feature, landings.forget_landing)
+    return tip is not None and git.is_ancestor(after, tip) and not git.has_reverted(tip, before, after)
 
 
 def _finish_checkout_update(fleet: Fleet, checkout: Checkout, before: str, after: str) -> None:

@@ -2,7 +2,9 @@
 
 import re
 import time
+from collections.abc import Mapping
 from contextlib import suppress
+from typing import NamedTuple
 
 from woodlot.forges import catalog
 from woodlot.forges.forge import Forge, OpenPull
@@ -17,13 +19,13 @@ from woodlot.model.sandbox.secrets import masked
 from woodlot.model.sessions.pipeline import Stage
 from woodlot.model.spawning.issues import closing_line
 from woodlot.model.text import first_line, listed
-from woodlot.model.transitions import landings
+from woodlot.model.transitions import groups, landings
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.evidence.request import evidence_so_far
-from woodlot.operations.landing.merge_check import Candidate, has_ever_failed
+from woodlot.operations.evidence.request import evidence_in_repository
+from woodlot.operations.landing.merge_check import Candidate, has_ever_failed, with_each_other_as_peers
 from woodlot.operations.landing.pre_push import before_push
 from woodlot.operations.landing.reject import reject
 from woodlot.operations.landing.require_pass import require_pass
@@ -34,13 +36,14 @@ from woodlot.operations.repository.fetch import fetch
 from woodlot.operations.repository.forge import accepted_forge
 from woodlot.operations.repository.stacks import open_parent
 from woodlot.operations.review.approved import approved_commit
-from woodlot.operations.review.submitted import review_of
+from woodlot.operations.review.submitted import approval_of, review_of
 from woodlot.operations.review.submodule_notes import is_unpushed, push_command
 from woodlot.operations.worktree.secrets import known_secrets
 from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.store.polling import Schedule
 from woodlot.system import clock, remotes, submodules
 from woodlot.system.git import Git
+from woodlot.system.remotes import ForgeRepository
 
 _TEMPLATE_PATH = re.compile(r"(\.github/|docs/)?pull_request_template\.(md|txt)", re.IGNORECASE)
 _LONGEST_TITLE = 256
@@ -56,7 +59,7 @@ def open_pull_request(
     anyway: bool = False,
     no_cache: bool = False,
 ) -> Done:
-    """Push an approved feature, and open or update its pull request. The result's summary is its URL.
+    """Push an approved feature, and open or update its pull request. The result's summary has each URL.
 
     `with_task` also publishes the task and the plan. `anyway` pushes a commit that does not pass its check.
     """
@@ -66,8 +69,20 @@ def open_pull_request(
         workspace = Workspace(fleet, feature)
         _move_onto_pushed_parent(workspace)
         push_and_open(workspace, draft=draft, with_task=with_task, anyway=anyway)
-        workspace.update(landings.comments_answered)
-    return Done(workspace.feature, pull_requests.pr_of(workspace.feature).url)
+        opened = [member for member in workspace.members if member.feature.tracked]
+        workspace.update_members((member, landings.comments_answered) for member in opened)
+    return Done(workspace.feature, "\n".join(pull_requests.pr_of(member.feature).url for member in opened))
+
+
+class _Destination(NamedTuple):
+    """Where one repository's change is pushed, and what the forge has there already."""
+
+    forge: Forge
+    server: str
+    remote: str
+    head_repository: ForgeRepository
+    pull: OpenPull | None
+    target_tip: str
 
 
 def push_and_open(
@@ -75,33 +90,70 @@ def push_and_open(
 ) -> None:
     """Check and push the approved commit, open or update its pull request, and start following that.
 
-    Needs the feature's lock.
+    Each repository that has a change gets a pull request, once all have passed. Needs the feature's lock.
     """
-    fleet = workspace.fleet
+    commits = {member: approved_commit(member) for member in workspace.members}
+    destinations = {}
+    for member in workspace.set_up_order:
+        if member.feature.tracked or not review_of(member.feature).is_empty:
+            with member.labelling_errors():
+                destinations[member] = _find_destination(member, commits[member])
+    if not destinations:
+        raise WrongState(
+            f"all of {workspace.feature.name} has landed", hint=command("clean", workspace.feature.name)
+        )
+
+    check_summaries = _check_commits(commits, destinations, anyway)
+    if workspace.feature.group:
+        workspace.update_all(groups.land_by_pull_request)
+    for member, destination in destinations.items():
+        with member.labelling_errors():
+            _push(member, destination.remote, commits[member], destination.target_tip)
+            _open_and_track(
+                member, destination, check_summaries[member], draft=draft, with_task=with_task, anyway=anyway
+            )
+    if workspace.feature.group:
+        _link_to_each_other(destinations)
+
+
+def _find_destination(workspace: Workspace, commit: str) -> _Destination:
+    """Ask the forge and the remote, and refuse a commit that cannot be pushed there."""
     feature = workspace.feature
     git = workspace.gate_git
-    commit = approved_commit(workspace)
-    assert feature.approval is not None
-
     base_remote = remotes.base_remote(git)
     push_remote = remotes.push_remote(git, feature.branch)
     # The forge is asked before the push, so that nothing changes if the person is not logged in.
-    forge, server = accepted_forge(fleet, workspace.repository, workspace.config)
+    forge, server = accepted_forge(workspace.fleet, workspace.repository, workspace.config)
     head_repository = catalog.repository_of_remote(git, push_remote, server)
     pull = forge.find_open_pull(head_repository, feature.branch)
     _refuse_wrong_or_merged_pull(workspace, forge, pull)
 
     target_tip = _fetch_target(workspace, base_remote)
     _require_pushed_submodules(workspace, commit, target_tip)
-    check_summary = _check_commit(workspace, commit, target_tip, anyway)
-    _push(workspace, push_remote, commit, target_tip)
+    return _Destination(forge, server, push_remote, head_repository, pull, target_tip)
+
+
+def _open_and_track(
+    workspace: Workspace,
+    destination: _Destination,
+    check_summary: str,
+    *,
+    draft: bool,
+    with_task: bool,
+    anyway: bool,
+) -> None:
+    """Open or update the pull request of a commit that has been pushed, and have the supervisor follow it."""
+    fleet = workspace.fleet
+    feature = workspace.feature
+    git = workspace.gate_git
+    approval = approval_of(feature)
+    forge, server, _, head_repository, pull, target_tip = destination
 
     with_task = with_task or (feature.pr is not None and feature.pr.with_task)
-    secrets = known_secrets(workspace)
-    description = masked(_description(workspace, check_summary, with_task), secrets)
+    description = _description(workspace, check_summary, with_task)
     if pull is None:
         body = pull_requests.in_template(description, _template(workspace, target_tip))
-        title = masked(_title(git, commit), secrets)
+        title = masked(_title(git, approval.commit), _secrets(workspace))
         forge.create_pull(head_repository, feature.branch, feature.target, title, body, draft=draft)
         pull = forge.find_open_pull(head_repository, feature.branch)
     if pull is None:
@@ -109,6 +161,8 @@ def push_and_open(
             f"{forge.name} does not show the new pull request yet", hint=command("pr", feature.name)
         )
     _update_pull(forge, pull, feature.target, description)
+    if review_of(feature).is_empty:
+        fleet.warn(f"{pull.url} no longer changes anything, so you can close it")
 
     workspace.files.save_environment(fleet.env, "forge")
     record = PullRequest(
@@ -117,18 +171,30 @@ def push_and_open(
         ci_status=CiStatus.PENDING,
         last_checked=clock.now(),
         repository=str(forge.repository),
-        pushed=commit,
-        pushed_tree=git.tree_of(commit),
+        pushed=approval.commit,
+        pushed_tree=git.tree_of(approval.commit),
         pushed_at=time.time(),
         checked=check_summary,
         with_task=with_task,
         server=server,
         base=feature.target,
-        approved_at=feature.approval.at,
+        approved_at=approval.at,
     )
     workspace.update(lambda current: landings.track_pull_request(current, record), did="pr", anyway=anyway)
     Schedule(fleet.home, workspace.repository.git_dir).hurry()
     wake_supervisor(fleet)
+
+
+def _link_to_each_other(destinations: Mapping[Workspace, _Destination]) -> None:
+    """Write each pull request's description again, now that the addresses of all are known."""
+    for member, destination in destinations.items():
+        feature = member.feature
+        pr = pull_requests.pr_of(feature)
+        pull = destination.forge.find_open_pull(destination.head_repository, feature.branch)
+        if pull:
+            _update_pull(
+                destination.forge, pull, feature.target, _description(member, pr.checked, pr.with_task)
+            )
 
 
 def _move_onto_pushed_parent(workspace: Workspace) -> None:
@@ -210,23 +276,39 @@ def _require_pushed_submodules(workspace: Workspace, commit: str, target_tip: st
                 )
 
 
-def _check_commit(workspace: Workspace, commit: str, target_tip: str, anyway: bool) -> str:
-    """Require a pass of the commit, unless it was checked for an earlier push, and return the check's summary.
+def _check_commits(
+    commits: Mapping[Workspace, str], destinations: Mapping[Workspace, _Destination], anyway: bool
+) -> dict[Workspace, str]:
+    """Require a pass of each repository's approved commit, with the others beside it. Return the checks' summaries.
 
     If the change is to blame for a failure, the feature is sent back to its agent.
     """
-    feature = workspace.feature
-    must_check_again = workspace.fleet.results_since or review_of(feature).flaky
-    earlier_summary = feature.pr.checked if feature.pr and feature.pr.pushed == commit else ""
-    if earlier_summary and not must_check_again and not has_ever_failed(workspace, commit):
-        return earlier_summary
+    candidates = {}
+    for member, commit in commits.items():
+        share_submodule_commits(member)
+        base = review_of(member.feature).base
+        candidates[member] = Candidate(commit, member.feature.target, base, "the approved commit")
 
-    share_submodule_commits(workspace)
-    candidate = Candidate(commit, feature.target, review_of(feature).base, "the approved commit")
-    try:
-        return require_pass(workspace, candidate, "pr", anyway=anyway).summary
-    except CheckError as failure:
-        raise reject(workspace, failure, feature.target, target_tip, is_local_target=False) from None
+    summaries = {}
+    for member, candidate in with_each_other_as_peers(candidates).items():
+        try:
+            with member.labelling_errors():
+                summary = _summary_of_earlier_push(member, candidate.commit)
+                summaries[member] = summary or require_pass(member, candidate, "pr", anyway=anyway).summary
+        except CheckError as failure:
+            tip = destinations[member].target_tip if member in destinations else candidate.tip
+            raise reject(member, failure, candidate.target, tip, is_local_target=False) from None
+    return summaries
+
+
+def _summary_of_earlier_push(workspace: Workspace, commit: str) -> str:
+    """Return the summary of the check that this commit passed when it was pushed, or "" if it must be checked."""
+    feature = workspace.feature
+    if feature.pr is None or feature.pr.pushed != commit:
+        return ""
+    # In a group, the other repositories may have changed since.
+    must_check_again = feature.group or workspace.fleet.results_since or review_of(feature).flaky
+    return "" if must_check_again or has_ever_failed(workspace, commit) else feature.pr.checked
 
 
 def _push(workspace: Workspace, remote: str, commit: str, target_tip: str) -> None:
@@ -292,21 +374,30 @@ def _description(workspace: Workspace, check_summary: str, with_task: bool) -> s
     It names no command, since one may hold a secret. It has the task only on request, as nobody approved those words.
     """
     review = review_of(workspace.feature)
-    git = workspace.gate_git
-    closes_issue = closing_line(workspace.feature.issue)
-    evidence = pull_requests.evidence_section(evidence_so_far(workspace, review.base, review.tree))
-    if not with_task:
-        return pull_requests.description(review.message, "", "", check_summary, evidence, closes_issue)
-
-    plan = ""
-    plan_path = workspace.feature.artifacts.get(Stage.PLAN)
-    if plan_path:
-        blob = git.resolve(f"{review.tree}:{plan_path}")  # as it was approved, not as it may be on disk
-        if blob:
-            plan = git.text("cat-file", "blob", blob)
-    return pull_requests.description(
-        review.message, workspace.files.task(), plan, check_summary, evidence, closes_issue
+    evidence = evidence_in_repository(workspace, review.base, review.tree)
+    other_urls = [other.feature.pr.url for other in workspace.others if other.feature.pr]
+    description = pull_requests.description(
+        review.message,
+        task=workspace.files.task() if with_task else "",
+        plan=_approved_plan(workspace) if with_task else "",
+        checks=check_summary,
+        evidence=pull_requests.evidence_section(evidence),
+        closes=closing_line(workspace.feature.issue),
+        others=other_urls,
     )
+    return masked(description, _secrets(workspace))
+
+
+def _approved_plan(workspace: Workspace) -> str:
+    """Return the text of the feature's plan as it was approved, which may not be as it is on disk, or ""."""
+    plan_path = workspace.feature.artifacts.get(Stage.PLAN)
+    git = workspace.gate_git
+    blob = git.resolve(f"{review_of(workspace.feature).tree}:{plan_path}") if plan_path else None
+    return git.text("cat-file", "blob", blob) if blob else ""
+
+
+def _secrets(workspace: Workspace) -> list[str]:
+    return [secret for member in workspace.members for secret in known_secrets(member)]
 
 
 def _template(workspace: Workspace, commit: str) -> str:

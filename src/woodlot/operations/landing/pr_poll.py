@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from woodlot.forges.catalog import forge_of
@@ -11,17 +12,18 @@ from woodlot.forges.gitea import Gitea
 from woodlot.forges.gitea_workflows import invalid_workflows
 from woodlot.model.errors import External, WoodlotError
 from woodlot.model.features.lifecycle import Purpose
-from woodlot.model.features.record import Feature
+from woodlot.model.features.record import EarlyLanding, Feature
 from woodlot.model.guard.permissions import JOB
 from woodlot.model.landing import pull_requests
 from woodlot.model.landing.ci import Check, failed_step_tail
 from woodlot.model.landing.pull_requests import PullRequestStatus, pr_of
 from woodlot.model.sessions import prompts
 from woodlot.model.text import listed, plain, printable
-from woodlot.model.transitions import landings
+from woodlot.model.transitions import landings, reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.landing.group_record import record_member_merged
 from woodlot.operations.landing.move_target import record_merged
 from woodlot.operations.landing.stacks import retarget_pull_request
 from woodlot.operations.repository.fetch import fetch
@@ -130,7 +132,7 @@ def _act_on_status(fleet: Fleet, feature: Feature, forge: Forge, status: PullReq
 
     if pull_requests.has_landed(feature, status):
         with fleet.working_on(feature, Purpose.MERGING) as feature:
-            if feature.open:
+            if feature.tracked:
                 return _record_merged_on_forge(Workspace(fleet, feature), status.head)
     elif pull_requests.unreported_failures(feature, status):
         with fleet.working_on(feature, Purpose.REOPENING) as feature:
@@ -169,8 +171,8 @@ def _send_back_ci_failures(workspace: Workspace, forge: Forge, status: PullReque
     send_back(
         workspace,
         message,
-        along_with=lambda feature: pull_requests.record_reported_failures(feature, failures),
-        why=f"CI failed: {listed(check.name for check in failures)}",
+        along_with=[(workspace, partial(pull_requests.record_reported_failures, failures=failures))],
+        why=workspace.feature.labelled(f"CI failed: {listed(check.name for check in failures)}"),
     )
 
 
@@ -209,6 +211,11 @@ def _record_merged_on_forge(workspace: Workspace, head: str) -> Feature:
     commit = ""
     with suppress(WoodlotError):
         commit = commit_that_brought(workspace, feature.base_commit, pr.pushed_tree)
+
+    if feature.group:
+        base = reviews.base_of(feature, pr.pushed_tree) or feature.base_commit
+        record_member_merged(workspace, EarlyLanding(base, pr.pushed_tree, commit), pr.pushed, notes)
+        return workspace.feature
 
     def mark_merged(current: Feature) -> Feature:
         return landings.merge_elsewhere(

@@ -1,5 +1,7 @@
 """Returning a feature that cannot land to its agent."""
 
+from functools import partial
+
 from woodlot.model.errors import CheckError, ForwardedError, WoodlotError
 from woodlot.model.features.names import command
 from woodlot.model.sessions import prompts
@@ -27,22 +29,23 @@ def reject(
     """
     name = workspace.feature.name
     is_behind = tip != review_of(workspace.feature).base
-    advice = f"Run `woodlot update` to bring {target} in, then fix what it shows." if is_behind else ""
     branch_to_update_from = target if is_behind and is_local_target else ""
+    needs_update = is_behind or (is_local_target and any(map(_is_behind_target, workspace.others)))
+    advice = f"Run `woodlot update` to bring {target} in, then fix what it shows." if needs_update else ""
 
     with workspace.fleet.acting_as_woodlot():
         message = prompts.sent_back(workspace.feature, f"{failure.report()}\n\n{advice}".strip())
-        send_back(
-            workspace,
-            message,
-            lambda feature: landings.set_conflicting_branch(feature, branch_to_update_from),
-            why=failure.message,
-        )
+        note_branch = partial(landings.set_conflicting_branch, branch=branch_to_update_from)
+        send_back(workspace, message, [(workspace, note_branch)], why=failure.message)
 
-    if workspace.feature.agent:
+    if workspace.lead.feature.agent:
         hint = "its agent has been told"
-    elif is_behind:
+    elif needs_update:
         hint = command("update", name)
     else:
         hint = f"fix that, then run `{command('ready', name)}`"
     return Rejected(name, failure, hint)
+
+
+def _is_behind_target(workspace: Workspace) -> bool:
+    return workspace.repository.git.tip(workspace.feature.target) != review_of(workspace.feature).base

@@ -18,6 +18,7 @@ from woodlot.model.checks.status import flaky_summary
 from woodlot.model.errors import CheckError, CheckFailed, RunnerFailed, WoodlotError
 from woodlot.model.features.names import command, landing_command
 from woodlot.model.features.record import NO_COMMAND, FailedRun
+from woodlot.operations.checks.peers import has_submitted_trees
 from woodlot.operations.checks.validation import runner_failed
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.merge_check import (
@@ -60,7 +61,7 @@ def require_pass(
     diagnosis = diagnose(workspace, candidate, target_passes=target_passes)
     has_passed = diagnosis.result.passed and not diagnosis.result.flaky
     if verb == "pr" or not has_passed:  # the request stays open, and should show the result
-        record_result(workspace, candidate, diagnosis)
+        record_result(workspace, candidate, diagnosis, review_of(workspace.feature))
     if not has_passed:
         raise _refusal(workspace, candidate, diagnosis, retry_command)
     return Permit(diagnosis.result.summary)
@@ -100,7 +101,9 @@ def _was_waived_at_ready(workspace: Workspace, candidate: Candidate) -> bool:
     commands = {checks.validation for checks in checks_for_commit(workspace, candidate.commit)}
     if review.checks and commands != {review.checks.validation}:
         return False
-    return workspace.repository.git.tree_of(candidate.commit) == review.tree
+    return workspace.repository.git.tree_of(candidate.commit) == review.tree and has_submitted_trees(
+        candidate.peers
+    )
 
 
 def _permit_despite_failure(workspace: Workspace, candidate: Candidate, anyway: bool) -> Permit:

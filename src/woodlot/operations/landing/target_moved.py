@@ -16,14 +16,15 @@ from woodlot.operations.landing.merged_elsewhere import notice_merge
 from woodlot.operations.landing.update import bring_base_in
 from woodlot.operations.review.conflicts import conflicts_with_latest
 from woodlot.operations.review.ready import submit
+from woodlot.operations.review.submitted import review_of
 from woodlot.system.programs import Killed
-from woodlot.system.ref_files import branch_stamp
+from woodlot.system.ref_files import targets_stamp
 
 
 @operation(JOB)
 def send_back_conflicts(fleet: Fleet, feature: Feature) -> None:
     """Have the agent resolve a conflict between its request and the target, before a person reads the request."""
-    stamp = branch_stamp(feature.git_dir, feature.target)
+    stamp = targets_stamp(fleet.members(feature))
     with _errors_as_warnings(fleet, feature):  # the review then names the conflict
         if _has_conflicts(Workspace(fleet, feature)):
             _update(fleet, feature)
@@ -31,10 +32,9 @@ def send_back_conflicts(fleet: Fleet, feature: Feature) -> None:
 
 
 def _has_conflicts(workspace: Workspace) -> bool:
-    review = workspace.feature.review
-    if review is None or not is_for_agent_to_resolve(workspace.feature):
+    if not is_for_agent_to_resolve(workspace.feature):
         return False
-    return bool(conflicts_with_latest(workspace, review))
+    return any(conflicts_with_latest(member, review_of(member.feature)) for member in workspace.members)
 
 
 def _update(fleet: Fleet, seen: Feature) -> None:
@@ -51,7 +51,7 @@ def _update(fleet: Fleet, seen: Feature) -> None:
 @operation(JOB)
 def look_for_merge(fleet: Fleet, feature: Feature) -> None:
     """Notice if a feature that a queued task waits for has landed without woodlot."""
-    stamp = branch_stamp(feature.git_dir, feature.target)
+    stamp = targets_stamp(fleet.members(feature))
     with _errors_as_warnings(fleet, feature):
         notice_merge(fleet, feature)
     fleet.update(feature, lambda current: landings.record_merge_sought(current, stamp))

@@ -17,7 +17,12 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.entry import MergeEntry
 from woodlot.operations.landing.merge_check import Candidate, has_ever_failed, required_checks, run_checks
 from woodlot.operations.landing.merge_commit import combine
-from woodlot.operations.landing.move_target import TargetMoved, move_target, refuse_if_target_blocked
+from woodlot.operations.landing.move_target import (
+    MOST_ATTEMPTS,
+    TargetMoved,
+    move_target,
+    refuse_if_target_blocked,
+)
 from woodlot.operations.landing.require_pass import refuse_flaky, require_pass
 from woodlot.operations.review.approved import approved_commit
 from woodlot.operations.review.submitted import review_of
@@ -25,8 +30,6 @@ from woodlot.store.merge_queue import MergeQueue
 from woodlot.store.settings import CONFIG_FILE
 from woodlot.system.detection import detect_commands
 from woodlot.system.programs import Killed
-
-_MOST_ATTEMPTS = 5  # at a target that something other than woodlot keeps moving
 
 
 class _StackedMerge(NamedTuple):
@@ -70,7 +73,7 @@ def _land_alone(entry: MergeEntry, *, anyway: bool, target_passes: bool = False)
     `target_passes` says that the target is known to pass without the feature, which saves a run after a failure.
     """
     with entry.collecting_errors():
-        for _ in range(_MOST_ATTEMPTS):
+        for _ in range(MOST_ATTEMPTS):
             landing = _build_and_check(entry, anyway, target_passes)
             # This refuses a worktree that has changed in the queue or during the check.
             approved_commit(entry.workspace)

@@ -4,6 +4,8 @@
 the feature's record before `_apply` moves the files and the branch, so the same command finishes one that was killed.
 """
 
+from functools import partial
+
 from woodlot.model.errors import Conflict, MergeConflict, NotFound, WoodlotError, WrongState
 from woodlot.model.features.lifecycle import Phase, Purpose
 from woodlot.model.features.names import command
@@ -18,7 +20,7 @@ from woodlot.operations.core.ask_supervisor import ask_supervisor
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
-from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.core.workspace import Change, Workspace
 from woodlot.operations.evidence.request import request_evidence_for_review
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.landing.merge_commit import merge_with_upstream, replay_commits
@@ -65,48 +67,59 @@ def bring_base_in(workspace: Workspace, *, tell_agent: bool) -> str:
     If it leaves conflicts in the worktree, it raises Conflict. With `tell_agent`, the agent is asked to resolve them.
     Without it the agent is the caller, and the error has those instructions.
     """
-    feature = workspace.feature
+    lead = workspace.lead
+    feature = lead.feature
     refuse_closed(feature)
     if feature.phase not in (Phase.IMPLEMENTING, Phase.REVIEW) and not feature.blocked_by(Need.STEP):
         raise WrongState(
             f"{feature.name} is not being worked on or reviewed", hint=command("show", feature.name)
         )
-    workspace.require_own_branch()
 
-    if not feature.updating:
-        feature = _retarget_if_needed(workspace)
-    plan = feature.updating or _plan(workspace)
-    if plan is None:
-        workspace.update(lambda current: landings.set_conflicting_branch(current, ""))
-        return f"{feature.name} has everything that {feature.base_branch} has."
+    # Every repository is planned before any is touched, so that a refusal in one changes none.
+    plans = {}
+    for member in workspace.members:
+        with member.labelling_errors():
+            plan = _plan_or_resume(member)
+        if plan:
+            plans[member] = plan
+    if not plans:
+        sources = listed(dict.fromkeys(member.feature.base_branch for member in workspace.members))
+        return f"{feature.name} has everything that {sources} has."
 
-    workspace.update(lambda current: landings.begin_update(current, plan))
-    _apply(workspace, plan)
+    lead.update_members((member, partial(landings.begin_update, plan=plan)) for member, plan in plans.items())
+    for member, plan in plans.items():
+        _apply(member, plan)
 
-    source = _source_name(feature, is_others_push=plan.theirs)
-    conflicts = tuple(printable(path) for path in unmerged_paths(map(from_storable, plan.unmerged)))
+    source = listed(
+        dict.fromkeys(
+            _source_name(member.feature, is_others_push=plan.theirs) for member, plan in plans.items()
+        )
+    )
+    conflicts = tuple(
+        member.feature.path_prefix + path for member, plan in plans.items() for path in _conflicts_of(plan)
+    )
     instructions = prompts.conflicts(feature, source, conflicts) if conflicts else ""
-    with_message = queue_message(workspace.files, instructions if tell_agent and feature.holder else "")
+    with_message = queue_message(lead.files, instructions if tell_agent and feature.holder else "")
     calls_agent_back = bool(conflicts) and tell_agent
-    must_wait = feature.awaits_slot or (calls_agent_back and must_wait_for_slot(workspace))
+    must_wait = feature.awaits_slot or (calls_agent_back and must_wait_for_slot(lead))
 
-    def updated(current: Feature) -> Feature:
-        current = landings.finish_update(current, plan, conflicts)
-        current = runs.set_awaiting_slot(current, must_wait)
-        return with_message(current)
-
-    workspace.update(updated, did="update", why=conflict_reason(source, conflicts) if conflicts else "")
-    save_checkpoint(workspace, "after an update")
+    changes: list[tuple[Workspace, Change]] = [
+        (member, partial(landings.finish_update, plan=plan, conflicts=_conflicts_of(plan)))
+        for member, plan in plans.items()
+    ]
+    changes.append((lead, lambda current: with_message(runs.set_awaiting_slot(current, must_wait))))
+    lead.update_members(changes, did="update", why=conflict_reason(source, conflicts) if conflicts else "")
+    save_checkpoint(lead, "after an update")
 
     if not conflicts:
         summary = f"Brought {source} into {feature.name}."
-        if workspace.feature.approval:
+        if lead.feature.approval:
             summary += " The approval carries over."
         return summary
     if not tell_agent:
         raise Conflict(instructions)
 
-    wake_agent(workspace)
+    wake_agent(lead)
     hint = (
         "its agent has been told"
         if feature.holder
@@ -117,6 +130,23 @@ def bring_base_in(workspace: Workspace, *, tell_agent: bool) -> str:
     )
 
 
+def _plan_or_resume(workspace: Workspace) -> Update | None:
+    """Return one repository's update: the one that was killed, or a new plan. None means that nothing is new."""
+    workspace.require_own_branch()
+    if workspace.feature.updating:
+        return workspace.feature.updating
+
+    _retarget_if_needed(workspace)
+    plan = _plan(workspace)
+    if plan is None:
+        workspace.update(lambda current: landings.set_conflicting_branch(current, ""))
+    return plan
+
+
+def _conflicts_of(plan: Update) -> tuple[str, ...]:
+    return tuple(printable(path) for path in unmerged_paths(map(from_storable, plan.unmerged)))
+
+
 def _source_name(feature: Feature, *, is_others_push: bool) -> str:
     """Return the name of the branch whose commits an update brings in."""
     if is_others_push:
@@ -124,8 +154,8 @@ def _source_name(feature: Feature, *, is_others_push: bool) -> str:
     return feature.conflicting_branch or feature.base_branch
 
 
-def _retarget_if_needed(workspace: Workspace) -> Feature:
-    """Give the feature a new target if its own is gone, or a merge into another has failed. Return its record."""
+def _retarget_if_needed(workspace: Workspace) -> None:
+    """Give the feature a new target if its own is gone, or a merge into another has failed."""
     name = workspace.feature.name
     target = workspace.feature.target
     target_exists = workspace.git.text("for-each-ref", f"refs/heads/{target}", f"refs/remotes/*/{target}")
@@ -138,7 +168,6 @@ def _retarget_if_needed(workspace: Workspace) -> Feature:
     if failed_on not in ("", workspace.feature.target) and workspace.git.tip(failed_on):
         workspace.fleet.warn(f"{name} now builds on {failed_on}, as you tried to merge it there")
         workspace.update(lambda feature: landings.retarget(feature, failed_on, failed_on))
-    return workspace.feature
 
 
 # Planning an update

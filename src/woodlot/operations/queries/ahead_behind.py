@@ -35,6 +35,7 @@ class GitState(NamedTuple):
     reverted: bool = False  # it was merged, and a later commit has taken its change out
     damage: str = ""  # what is wrong with its repository or its git files
     obstacle: Obstacle | None = None  # what stops its next step
+    members: "tuple[GitState, ...]" = ()  # across repositories, the state of each
 
 
 def git_states(fleet: Fleet, features: list[Feature]) -> dict[str, GitState]:
@@ -55,7 +56,14 @@ class _GitStateReader:
         self._obstacles = ObstacleFinder()
 
     def read(self, feature: Feature) -> GitState:
-        """Return a feature's git state. If git fails, the state names the damage instead."""
+        """Return a feature's git state, which sums up that of all its repositories."""
+        if not feature.group:
+            return self._read_one(feature)
+        records = self._fleet.registry.read().members(feature)
+        return _summed_up(records, [self._read_one(record) for record in records])
+
+    def _read_one(self, feature: Feature) -> GitState:
+        """Return the git state of one worktree. If git fails, the state names the damage instead."""
         if feature.host:  # its host reports everything else
             return GitState(obstacle=self._merge_obstacle(feature) if feature.approval else None)
         workspace = Workspace(self._fleet, feature)
@@ -114,6 +122,28 @@ class _GitStateReader:
             target_tip = self._branch_tip(self._fleet.repository(feature), feature.target)
             return self._obstacles.obstacle(Workspace(self._fleet, feature), target_tip)
         return None
+
+
+def _summed_up(records: list[Feature], states: list[GitState]) -> GitState:
+    """Return one state for a group, with the first thing that is wrong with any member."""
+    pairs = list(zip(records, states, strict=True))
+    is_known = all(state.ahead is not None for state in states)
+    obstacles = [
+        state.obstacle._replace(reason=record.labelled(state.obstacle.reason))
+        for record, state in pairs
+        if state.obstacle
+    ]
+    return GitState(
+        dirty=any(state.dirty for state in states) if is_known else None,
+        ahead=sum(state.ahead or 0 for state in states) if is_known else None,
+        behind=sum(state.behind or 0 for state in states) if is_known else None,
+        drifted=any(state.drifted for state in states),
+        unlanded=next((record.labelled(state.unlanded) for record, state in pairs if state.unlanded), ""),
+        reverted=any(state.reverted for state in states),
+        damage=next((record.labelled(state.damage) for record, state in pairs if state.damage), ""),
+        obstacle=obstacles[0] if obstacles else None,
+        members=tuple(states),
+    )
 
 
 def _describe_unlanded(workspace: Workspace, *, changed: bool, target_moved: bool) -> str:

@@ -55,7 +55,8 @@ def refused_writes_of(fleet: Fleet, feature: Feature) -> tuple[RefusedWrite, ...
     """Return the writes that the sandbox has refused an open feature's processes."""
     with suppress(WoodlotError):  # its settings are broken, which other commands report
         if feature.open:
-            return tuple(refused_writes(Workspace(fleet, feature)))
+            members = Workspace(fleet, feature).members
+            return tuple(refusal for member in members for refusal in refused_writes(member))
     return ()
 
 
@@ -77,13 +78,26 @@ def task_and_plan(fleet: Fleet, work: Feature | QueuedTask) -> Task:
 @relayed
 def script_log(fleet: Fleet, feature: Feature) -> str:
     """Return the end of the log of the feature's scripts and checks."""
-    return files.tail(fleet.files(feature).log, 30_000).decode(errors="replace")
+    logs = []
+    for member in fleet.members(feature):
+        heading = f"In {member.member.name}:\n" if member.group else ""
+        logs.append(heading + files.tail(fleet.files(member).log, 30_000).decode(errors="replace"))
+    return "\n".join(logs)
 
 
 @query
 @relayed
 def check_log(fleet: Fleet, feature: Feature) -> CheckLog:
     """Return the output of the check that the feature's request is based on, or else the end of its log."""
+    if not feature.group:
+        return CheckLog(feature.key, _check_output(fleet, feature))
+    outputs = [
+        f"In {member.member.name}:\n{_check_output(fleet, member)}" for member in fleet.members(feature)
+    ]
+    return CheckLog(feature.key, "\n\n".join(outputs))
+
+
+def _check_output(fleet: Fleet, feature: Feature) -> str:
     review = review_being_checked(fleet, feature) or feature.review
     raw_log = files.tail(fleet.files(feature).log, 4_000_000).decode(errors="replace")
     log = without_marks(plain(raw_log))
@@ -91,7 +105,7 @@ def check_log(fleet: Fleet, feature: Feature) -> CheckLog:
     output = log[-30_000:]
     if review and review.checks:
         output = _last_run_of(printable(review.checks.validation), log, review.checked_at) or output
-    return CheckLog(feature.key, output.strip())
+    return output.strip()
 
 
 def _last_run_of(command: str, log: str, checked_at: str | None) -> str:
@@ -141,7 +155,9 @@ def orphan_processes_of(fleet: Fleet, feature: Feature) -> tuple[OrphanProcess, 
     """Return the processes that the feature's agent or scripts left running. A confined caller sees none."""
     if fleet.caller.sandboxed:
         return ()
-    return tuple(left_running(feature))
+    return tuple(
+        process for member in fleet.registry.read().members(feature) for process in left_running(member)
+    )
 
 
 @relayed

@@ -1,8 +1,9 @@
-"""`diff`: a feature's change."""
+"""`diff`: a feature's change. Its trees and paths are as `Trees` takes them."""
 
 import os
 
 from woodlot.model.errors import WrongState
+from woodlot.model.features import groups
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature
 from woodlot.model.hosts.shared_results import Change
@@ -11,10 +12,10 @@ from woodlot.model.review.patch import CONTEXT, FileChange, FileDiff
 from woodlot.model.text import listed
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import query
+from woodlot.operations.core.trees import Trees
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.review.rounds import tree_to_compare_with
-from woodlot.system import diffs
 
 
 class Diff(Result, frozen=True):
@@ -48,21 +49,24 @@ def diff(
         fleet.warn(
             f"this is the tree under review; the worktree now differs from it in {listed(since_frozen)}"
         )
-    files = changed_files(fleet, feature, base, tree)
-    git = fleet.repository(feature).git
-    text = diffs.patch(git, base, tree, context=context, whitespace=whitespace)
-    in_submodules = diffs.submodule_patch(git, base, tree, context=context, whitespace=whitespace)
-    return Diff(base, tree, files, text, in_submodules, too_large, since_frozen)
+    trees = Trees(Workspace(fleet, feature))
+    text, in_submodules = trees.patches(base, tree, context=context, whitespace=whitespace)
+    return Diff(base, tree, trees.file_changes(base, tree), text, in_submodules, too_large, since_frozen)
 
 
 def _last_reviewed_tree(fleet: Fleet, feature: Feature, base: str, tree: str) -> str:
     """Return the tree that a person last reviewed, moved onto `base` so that the base's own changes do not show."""
-    previous_round = feature.review.since if feature.review else ""
-    reviewed = previous_round or feature.seen_tree or feature.opened_tree
-    if not reviewed:
-        raise WrongState(f"{feature.name} has not been reviewed yet", hint=command("diff", feature.name))
-    git = fleet.repository(feature).git
-    return tree_to_compare_with(git, feature, reviewed, base, tree)
+    reviewed_trees = []
+    for member, own_base, own_tree in Trees(Workspace(fleet, feature)).each_pair(base, tree):
+        record = member.feature
+        previous_round = record.review.since if record.review else ""
+        reviewed = previous_round or record.seen_tree or record.opened_tree
+        if not reviewed:
+            raise WrongState(f"{feature.name} has not been reviewed yet", hint=command("diff", feature.name))
+        reviewed_trees.append(
+            tree_to_compare_with(member.repository.git, record, reviewed, own_base, own_tree)
+        )
+    return groups.joined(reviewed_trees)
 
 
 @query
@@ -72,7 +76,18 @@ def change_of(fleet: Fleet, feature: Feature) -> Change:
 
     In review, the tree is the submitted one. Otherwise it has the files as they are, uncommitted and new ones included.
     """
-    workspace = Workspace(fleet, feature)
+    members = Workspace(fleet, feature).members
+    changes = {member.feature.path_prefix: _change_in_repository(member) for member in members}
+    return Change(
+        groups.joined(change.base for change in changes.values()),
+        groups.joined(change.tree for change in changes.values()),
+        [prefix + path for prefix, change in changes.items() for path in change.too_large],
+        [prefix + path for prefix, change in changes.items() for path in change.since_frozen],
+    )
+
+
+def _change_in_repository(workspace: Workspace) -> Change:
+    feature = workspace.feature
     submitted = feature.review if feature.review and feature.review.tree else None
     if submitted and feature.open:
         changed_since = workspace.changed_since(submitted.tree) if workspace.exists else []
@@ -90,13 +105,13 @@ def change_of(fleet: Fleet, feature: Feature) -> Change:
 
 @query
 def patch(fleet: Fleet, feature: Feature, old: str, new: str) -> str:
-    """Return the whole patch between two trees in the feature's repository."""
-    return diffs.whole_patch(fleet.repository(feature).git, old, new)
+    """Return the whole patch between two trees."""
+    return Trees(Workspace(fleet, feature)).whole_patch(old, new)
 
 
 def changed_files(fleet: Fleet, feature: Feature, old: str, new: str) -> list[FileChange]:
-    """Return the files that differ between two trees in the feature's repository."""
-    return diffs.file_changes(fleet.repository(feature).git, old, new)
+    """Return the files that differ between two trees."""
+    return Trees(Workspace(fleet, feature)).file_changes(old, new)
 
 
 @query
@@ -104,7 +119,7 @@ def file_diffs(
     fleet: Fleet, feature: Feature, old: str, new: str, *, whitespace: bool = True
 ) -> list[FileDiff]:
     """Return the parsed diff of each file that differs between two trees."""
-    return diffs.file_diffs(fleet.repository(feature).git, old, new, whitespace=whitespace)
+    return Trees(Workspace(fleet, feature)).file_diffs(old, new, whitespace=whitespace)
 
 
 @query
@@ -112,17 +127,19 @@ def file_in_context(
     fleet: Fleet, feature: Feature, old: str, new: str, change: FileChange, *, context: int, whitespace: bool
 ) -> FileDiff:
     """Return one file's diff between two trees, with `context` lines around each change."""
-    return diffs.file_diff(
-        fleet.repository(feature).git, old, new, change, context=context, whitespace=whitespace
+    return Trees(Workspace(fleet, feature)).file_diff(
+        old, new, change, context=context, whitespace=whitespace
     )
 
 
 @query
 def file_content(fleet: Fleet, feature: Feature, tree: str, path: str, limit: int) -> bytes | None:
     """Return a file's bytes in a tree, or None if there is no such file or it has more bytes than `limit`."""
-    git = fleet.repository(feature).git
-    size = git.run("cat-file", "-s", f"{tree}:{path}", accept=(0, 128)).out
+    trees = Trees(Workspace(fleet, feature))
+    member, own_path = trees.locate(path)
+    blob = f"{trees.own_id(member, tree)}:{own_path}"
+    size = member.repository.git.run("cat-file", "-s", blob, accept=(0, 128)).out
     if not size or int(size) > limit:
         return None
-    text = diffs.text_in(git, tree, path)
+    text = trees.text_in(tree, path)
     return None if text is None else os.fsencode(text)

@@ -45,16 +45,21 @@ def newest_id_for(fleet: Fleet, name: str) -> str:
     """Return the id of the newest feature called `name`, even if only the history still knows of it."""
     contents = fleet.registry.read()
     known = {feature.id: (feature.bare_name, feature.repo) for feature in contents.features.values()}
+    leads = {
+        feature.id: feature.lead_id for feature in contents.features.values() if feature.lead_id in known
+    }
     live_ids = {feature.id for feature in contents.unfinished()}
     for line in fleet.registry.history.newest_first(contents.last_history, name.rpartition(":")[2]):
         with suppress(KeyError, TypeError):
             known.setdefault(line["id"], (line["feature"], line["repo"]))
 
     try:
-        matches = in_one_repository(fleet, name, known)
+        matches = in_one_repository(fleet, name, known, leads)
     except BadInput:
         # The name is ambiguous. As for any command, a live feature goes before those that are gone.
-        matches = in_one_repository(fleet, name, {feature_id: known[feature_id] for feature_id in live_ids})
+        matches = in_one_repository(
+            fleet, name, {feature_id: known[feature_id] for feature_id in live_ids}, leads
+        )
         if not matches:
             raise
     return matches[0] if matches else find(fleet, name).id

@@ -10,6 +10,7 @@ from woodlot.model.features.record import Feature
 from woodlot.model.features.view import FeatureView, TokenUse
 from woodlot.model.review.patch import FileChange
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.lookup import features_in
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.conflicts import forecast
 from woodlot.operations.queries import status
@@ -63,7 +64,7 @@ class LiveStatus:
 
     def refresh_details(self, cancelled: Callable[[], bool]) -> None:
         """Read the stale details from git again, and then the conflicts if any feature's files have changed."""
-        features = self.fleet.registry.read().unfinished()
+        features = features_in(self.fleet, None)
         inputs_before = self._forecast_inputs()
         for feature in features:
             if cancelled():
@@ -84,7 +85,7 @@ class LiveStatus:
     def _refresh_if_stale(self, feature: Feature) -> None:
         """Read a feature's details again, unless they are recent and neither its record nor its agent has changed."""
         workspace = Workspace(self.fleet, feature)
-        stamp = (feature, files.modified_at(workspace.files.activity))
+        stamp = (self.fleet.members(feature), files.modified_at(workspace.files.activity))
         cached = self._details.get(feature.key)
         if cached and cached.stamp == stamp and time.monotonic() - cached.read_at < _MAX_AGE:
             return
@@ -147,4 +148,4 @@ class ApprovedStates:
 
 
 def _approved_features(fleet: Fleet) -> list[Feature]:
-    return [feature for feature in fleet.registry.read().unfinished() if feature.approval and feature.open]
+    return [feature for feature in features_in(fleet, None) if feature.approval and feature.open]

@@ -51,6 +51,8 @@ class ObstacleFinder:
         if review is None or approval is None or not feature.open or landing_verb(feature) != "merge":
             return None
 
+        if review.is_empty and tip:
+            return None
         parent = open_parent(workspace.fleet, feature)
         if parent:
             step = "woodlot merge --all" if parent.approval else command("show", parent.name)

@@ -23,7 +23,7 @@ def queued_views(fleet: Fleet, items: list[QueuedTask]) -> list[FeatureView]:
     holds = current_plan(fleet, not_queued).held
 
     item_names = {item.id: (item.name, item.repo) for item in (*queued.values(), *items)}
-    known = fleet.registry.read().known() | item_names
+    known = fleet.registry.read().known_leads() | item_names
     has_several_repositories = len({repo for _, repo in known.values()}) > 1
     names = addresses(known) if has_several_repositories else {}
 
@@ -52,6 +52,8 @@ def _view(item: QueuedTask, address: str, hold: Hold) -> FeatureView:
         "issue": item.issue,
         "host": item.host or None,
     }
+    if item.also:
+        stored["also"] = list(item.also)
     if item.abandoned_at:
         return FeatureView(
             name=address,

@@ -12,6 +12,7 @@ import msgspec
 from msgspec.structs import asdict
 
 from woodlot.model.errors import NotFound
+from woodlot.model.features import groups
 from woodlot.model.features.display_state import (
     DisplayState,
     Observed,
@@ -19,12 +20,13 @@ from woodlot.model.features.display_state import (
     available_verbs,
     display_state,
     state_label,
+    with_note,
     with_obstacle,
     with_trouble,
 )
 from woodlot.model.features.lifecycle import Phase, Purpose
 from woodlot.model.features.record import Feature, Status
-from woodlot.model.features.view import Changed, FeatureDetail, FeatureView
+from woodlot.model.features.view import Changed, FeatureDetail, FeatureView, RepositoryView
 from woodlot.model.results import Done
 from woodlot.model.sessions.activity import STARTUP_SECONDS, ActivityState
 from woodlot.model.transitions import reviews
@@ -68,14 +70,16 @@ def overview(
     started = {feature.id for feature in contents.features.values()}
     items = [item for item in items if item.id not in started]
     if repository is not None:
-        items = [item for item in items if item.git_dir == str(repository.git_dir)]
+        items = [item for item in items if item.is_in(repository.root, repository.git_dir)]
 
-    keys = []
+    lead_keys = contents.lead_keys()
+    wanted = set()
     for key, (_, repo) in contents.known().items():
         if not everything and contents.is_finished(key):
             continue
         if repository is None or Path(repo).resolve() == repository.root:
-            keys.append(key)
+            wanted.add(lead_keys.get(key, key))
+    keys = [key for key in contents.records if key in wanted]
 
     if known is None:
         known = git_states(fleet, [contents.features[key] for key in keys if key in contents.features])
@@ -172,9 +176,12 @@ def outcomes(fleet: Fleet, results: "Sequence[Done | Queued]") -> list[Changed]:
 
 def display_state_of(fleet: Fleet, feature: Feature) -> DisplayState:
     """Return the state that `list` would show for a feature, without asking git."""
-    workspace = Workspace(fleet, feature)
-    activity = current_activity(fleet, feature).activity
-    return display_state(feature, activity, _observe(workspace, GitState()))
+    members = fleet.registry.read().members(feature)
+    lead = members[0]
+    activity = current_activity(fleet, lead).activity
+    return display_state(
+        groups.summed_up(members), activity, _observe(Workspace(fleet, lead), members, GitState())
+    )
 
 
 def _detail(fleet: Fleet, contents: Contents, key: str) -> FeatureDetail:
@@ -228,12 +235,15 @@ def _local_view(workspace: Workspace, key: str, stored: dict[str, Any], git_stat
     question = None if feature.held_reply else workspace.files.question(activity_state)
     hook_is_silent = _hook_is_silent(feature, activity_state)
 
-    observed = _observe(workspace, git_state)._replace(question=question)
-    state = display_state(feature, activity_state.activity, observed)
+    members = fleet.registry.read().members(feature)
+    whole = groups.summed_up(members)
+    observed = _observe(workspace, members, git_state)._replace(question=question)
+    state = display_state(whole, activity_state.activity, observed)
     trouble = queue_trouble(fleet) if feature.awaits_slot and feature.open else ""
     if trouble:
         state = with_trouble(state, trouble)
-    state, offered = with_obstacle(state, available_verbs(feature, state), git_state.obstacle)
+    state, offered = with_obstacle(state, available_verbs(whole, state), git_state.obstacle)
+    state = with_note(state, groups.early_landing_note(members))
 
     if question:
         reason = activity_state.reason or state.reason
@@ -249,7 +259,7 @@ def _local_view(workspace: Workspace, key: str, stored: dict[str, Any], git_stat
 
     review_tree = None
     if feature.review and feature.phase is Phase.REVIEW:
-        review_tree = feature.review.tree or None
+        review_tree = groups.joined(member.review.tree for member in members if member.review) or None
     last_screen = workspace.files.last_screen
     has_crash_screen = feature.status is Status.CRASHED and last_screen.exists()
 
@@ -267,7 +277,8 @@ def _local_view(workspace: Workspace, key: str, stored: dict[str, Any], git_stat
         ahead=git_state.ahead,
         behind=git_state.behind,
         review_tree=review_tree,
-        findings=feature.findings,
+        findings=groups.total_findings(members),
+        repositories=_repository_views(members, git_state) if feature.group else (),
         hook_heard_at=clock.iso(activity_state.heard_at) if activity_state.heard_at else None,
         hook_silent=hook_is_silent,
         last_screen=str(last_screen) if has_crash_screen else None,
@@ -275,6 +286,28 @@ def _local_view(workspace: Workspace, key: str, stored: dict[str, Any], git_stat
         stored=stored,
         feature=shown,
         warnings=_guard_warnings(feature, hook_is_silent),
+    )
+
+
+def _repository_views(members: list[Feature], git_state: GitState) -> tuple[RepositoryView, ...]:
+    states = git_state.members if len(git_state.members) == len(members) else [GitState()] * len(members)
+    return tuple(
+        RepositoryView(
+            name=member.member.name,
+            key=member.key,
+            repo=member.repo,
+            worktree_path=member.worktree_path,
+            branch=member.branch,
+            target=member.target,
+            ports=member.ports,
+            dirty=state.dirty,
+            ahead=state.ahead,
+            behind=state.behind,
+            checks=member.review.summary if member.review else "",
+            pr=member.pr,
+            landed_commit=member.early_landing.commit if member.early_landing else member.landed_commit,
+        )
+        for member, state in zip(members, states, strict=True)
     )
 
 
@@ -290,7 +323,7 @@ def _guard_warnings(feature: Feature, hook_is_silent: bool) -> tuple[str, ...]:
     return tuple(warnings)
 
 
-def _observe(workspace: Workspace, git_state: GitState) -> Observed:
+def _observe(workspace: Workspace, members: list[Feature], git_state: GitState) -> Observed:
     """Gather the facts outside a feature's record that its display state depends on."""
     fleet = workspace.fleet
     feature = workspace.feature
@@ -306,8 +339,8 @@ def _observe(workspace: Workspace, git_state: GitState) -> Observed:
         busy = Purpose.STARTING
     return Observed(
         busy=busy,
-        missing=not workspace.exists,
-        damage=git_state.damage,
+        missing=not all(Workspace(fleet, member).exists for member in members),
+        damage=groups.lost_record_note(members) or git_state.damage,
         drifted=git_state.drifted and feature.approval is not None,
         unlanded=git_state.unlanded,
         reverted=git_state.reverted,
@@ -333,7 +366,8 @@ def _hook_is_silent(feature: Feature, activity_state: ActivityState) -> bool:
 def longest_waiting(fleet: Fleet) -> Feature:
     """Return the feature to attach to: that of the caller's worktree, or else the most urgent with an agent."""
     attachable = (view.feature for view in overview(fleet, known={}) if "attach" in view.verbs)
-    feature = feature_here(fleet) or next(attachable, None)
+    here = feature_here(fleet)
+    feature = fleet.lead(here) if here else next(attachable, None)
     if feature is None:
         raise NotFound("no agent is running", hint="woodlot list")
     return feature

@@ -45,7 +45,9 @@ def unseen(fleet: Fleet) -> Unseen:
     last = _seen_file(fleet).read()
     entries, offset = _new_entries(fleet, last)
     features = {feature.id: feature for feature in fleet.registry.read().features.values()}
-    open_waits = {feature.id: feature.waiting_since for feature in features.values() if wait_reason(feature)}
+    open_waits = {
+        feature.lead_id: feature.waiting_since for feature in features.values() if wait_reason(feature)
+    }
     new_waits = [key for key, since in open_waits.items() if last is None or last.waits.get(key) != since]
     features |= fleet.registry.archived(entries.keys() - features.keys())
 
@@ -105,7 +107,7 @@ def _facts(fleet: Fleet, feature: Feature, entries: list[HistoryEntry]) -> Facts
 
     view = quick_view(fleet, feature.id)
     with suppress(WoodlotError, OSError):  # its repository is gone
-        if feature.merged_at and was_reverted(Workspace(fleet, feature)):
+        if feature.merged_at and any(map(was_reverted, Workspace(fleet, feature).members)):
             name = view.address if view else feature.name
             return Facts(name, feature.repo, State.REVERTED.value, False, waits, tokens)
     if view is None:  # its record is in the archive

@@ -32,8 +32,17 @@ def stack_on_host_error(parent: str) -> WoodlotError:
     )
 
 
+def stack_in_group_error(parent: str) -> WoodlotError:
+    return BadInput(
+        "a feature across repositories cannot be part of a stack",
+        hint=f"use --after {shlex.quote(parent)} in place of --base",
+    )
+
+
 def base_on(fleet: Fleet, parent: Feature) -> Base:
-    """Return the base for a feature that builds on `parent`. Refuse a parent that is hosted or not submitted."""
+    """Return the base for a feature that builds on `parent`. Refuse a parent that cannot be built on yet, or ever."""
+    if parent.group:
+        raise stack_in_group_error(parent.name)
     if parent.host:
         raise stack_on_host_error(parent.name)
     commit = submitted_commit(fleet, parent)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from woodlot.model.errors import Conflict, NotFound, WrongState
+from woodlot.model.features import groups
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature
 from woodlot.model.results import Result
@@ -25,7 +26,7 @@ class RevertPreview(Result, frozen=True):
     """What a revert would do."""
 
     name: str  # the feature that would be undone
-    commit: str  # the commit that it landed as, if that is known
+    commit: str  # the commit that it landed as, if that is known; across repositories, the first
     target: str  # the branch that it landed on
     land: str  # how the revert would land: merge or pr
     files: list[FileChange]  # what the revert would change
@@ -49,12 +50,23 @@ class RevertPreview(Result, frozen=True):
         return text
 
 
-class RevertPlan(NamedTuple):
-    feature: Feature
+class PlannedPart(NamedTuple):
+    """What a revert would do in one repository."""
+
     base: Base  # the target as it is now
     tree: str  # that without the feature's change
     landed_tree: str
+
+
+class RevertPlan(NamedTuple):
+    feature: Feature
+    parts: list[PlannedPart]  # one for each of its repositories
     preview: RevertPreview
+
+    @property
+    def tree(self) -> str:
+        """What the targets would have afterwards, which identifies the plan."""
+        return groups.joined(part.tree for part in self.parts)
 
 
 @operation("revert")
@@ -69,7 +81,7 @@ def landed_feature(fleet: Fleet, name: str | None) -> Feature:
         archived = fleet.registry.archived([feature_id])
         if not archived:
             raise
-        return archived[feature_id]
+        return fleet.lead(archived[feature_id])
 
 
 @operation("revert")
@@ -81,12 +93,51 @@ def plan_revert(fleet: Fleet, feature: Feature) -> RevertPlan:
             hint=f"`{command('history', feature.name)}` names any commit that it has landed, for `git revert`",
         )
     workspace = Workspace(fleet, feature)
-    git = workspace.repository.git
-    old, landed_tree = _change_to_undo(workspace)
-    by_pull_request = feature.pr is not None and feature.landing is None
-    base = latest_target(workspace, on_remote=by_pull_request)
+    members = workspace.members
+    by_pull_request = feature.landing is None and any(member.feature.pr for member in members)
+    built_on_it = list(dict.fromkeys(name for member in members for name in _built_on(member)))
 
-    built_on_it = _built_on(workspace)
+    parts = []
+    files = []
+    later_commits: list[str] = []
+    for member in members:
+        with member.labelling_errors():
+            part, own_later_commits = _plan_part(member, built_on_it, on_remote=by_pull_request)
+        parts.append(part)
+        changes = diffs.file_changes(member.repository.git, part.base.commit, part.tree)
+        files += [change.under(member.feature.path_prefix) for change in changes]
+        later_commits += map(member.feature.labelled, own_later_commits)
+    if not files:
+        raise WrongState(
+            f"{parts[0].base.name} no longer has the change of {feature.name}",
+            hint=f"`{reopening_command(feature)}` opens it for more work",
+        )
+
+    landed_commits = [member.feature.landed_commit for member in members if member.feature.landed_commit]
+    preview = RevertPreview(
+        feature.name,
+        landed_commits[0] if landed_commits else "",
+        feature.target,
+        "pr" if by_pull_request else "merge",
+        files,
+        built_on_it,
+        later_commits,
+        [commit for member in members for commit in _earlier_landings(fleet, member.feature)],
+    )
+    return RevertPlan(feature, parts, preview)
+
+
+def _plan_part(
+    workspace: Workspace, built_on_it: list[str], *, on_remote: bool
+) -> tuple[PlannedPart, list[str]]:
+    """Take the feature's change out of one repository's target. Also return the later commits in its files."""
+    feature = workspace.feature
+    git = workspace.repository.git
+    base = latest_target(workspace, on_remote=on_remote)
+    if feature.landed_nothing:
+        return PlannedPart(base, git.tree_of(base.commit), feature.landed_tree), []
+
+    old, landed_tree = _change_to_undo(workspace)
     later_commits = _later_commits(workspace, base.commit, git.changed_paths(old, landed_tree))
     # This git reads no attributes: a union merge would keep the very lines that are to go.
     undone = git.merge_trees(base.commit, old, base=landed_tree)
@@ -98,23 +149,9 @@ def plan_revert(fleet: Fleet, feature: Feature) -> RevertPlan:
             output="\n".join([*later_commits, *(f"{name} builds on it" for name in built_on_it)]),
             hint=f'revert what came later first, or have an agent resolve it: `woodlot spawn "Revert {what}"`',
         )
-    if undone.tree == git.tree_of(base.commit):
-        raise WrongState(
-            f"{base.name} no longer has the change of {feature.name}",
-            hint=f"`{reopening_command(feature)}` opens it for more work",
-        )
-
-    preview = RevertPreview(
-        feature.name,
-        feature.landed_commit,
-        feature.target,
-        "pr" if by_pull_request else "merge",
-        diffs.file_changes(git, base.commit, undone.tree),
-        built_on_it,
-        later_commits,
-        _earlier_landings(fleet, feature),
-    )
-    return RevertPlan(feature, base, undone.tree, landed_tree, preview)
+    # After an early landing, an update may have brought the worktree further than what landed.
+    last_tree = feature.landed_tree if feature.early_landing else landed_tree
+    return PlannedPart(base, undone.tree, last_tree), later_commits
 
 
 def latest_target(workspace: Workspace, *, on_remote: bool) -> Base:
@@ -181,7 +218,10 @@ def _later_commits(workspace: Workspace, tip: str, paths: list[str]) -> list[str
 def _earlier_landings(fleet: Fleet, feature: Feature) -> list[str]:
     """Return the commits that the feature landed as before its last landing, and that no revert has taken out."""
     commits: list[str] = []
-    for entry in history_of_id(fleet, feature.id):
+    repository = feature.member.name if feature.group else ""
+    for entry in history_of_id(fleet, feature.lead_id):
+        if entry.repository != repository:
+            continue
         if entry.action == "merge" and entry.commit:
             commits.append(entry.commit)
         elif entry.action == "revert":

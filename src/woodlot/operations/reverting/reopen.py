@@ -12,6 +12,7 @@ from woodlot.model.transitions import creation, landings, reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
+from woodlot.operations.core.trees import Trees
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.create import create
 from woodlot.operations.features.new_record import Order, TakenNames
@@ -43,12 +44,13 @@ def finish_revert(fleet: Fleet, undoing: Feature) -> Feature:
     revert = undoing.reverts
     assert revert is not None
     with locks.lock(fleet.home.lock(f"revert-{revert.feature}"), f"finishing {undoing.name}"):
-        base = latest_target(Workspace(fleet, undoing), on_remote=undoing.landing is None)
-        feature = _with_worktree(fleet, undoing, revert, base)
+        undone = Workspace(fleet, undoing).members
+        bases = [latest_target(member, on_remote=undoing.landing is None) for member in undone]
+        feature = _with_worktree(fleet, undoing, revert, bases)
         with fleet.working_on(feature, Purpose.UPDATING) as feature:
             workspace = Workspace(fleet, feature)
-            if feature.reverted != revert:
-                _begin_reopening(workspace, undoing, revert, base)
+            if feature.reverted is None or feature.reverted.id != revert.id:
+                _begin_reopening(workspace, [member.feature for member in undone], revert, bases)
             if workspace.feature.updating:
                 with suppress(Conflict):  # its agent has been told
                     bring_base_in(workspace, tell_agent=True)
@@ -57,7 +59,7 @@ def finish_revert(fleet: Fleet, undoing: Feature) -> Feature:
     return fleet.current(feature)
 
 
-def _with_worktree(fleet: Fleet, undoing: Feature, revert: Revert, base: Base) -> Feature:
+def _with_worktree(fleet: Fleet, undoing: Feature, revert: Revert, bases: list[Base]) -> Feature:
     """Return the reverted feature, from the trash if need be, or else a new one for the same task."""
     contents = fleet.registry.read()
     for feature in contents.unfinished():
@@ -72,14 +74,14 @@ def _with_worktree(fleet: Fleet, undoing: Feature, revert: Revert, base: Base) -
     known = fleet.registry.archived([revert.feature]) | {
         feature.id: feature for feature in contents.features.values()
     }
-    return _successor(Workspace(fleet, known[revert.feature]), undoing, base)
+    return _successor(Workspace(fleet, known[revert.feature]), undoing, bases)
 
 
-def _successor(old: Workspace, undoing: Feature, base: Base) -> Feature:
+def _successor(old: Workspace, undoing: Feature, bases: list[Base]) -> Feature:
     """Make and set up a feature for the task of one whose worktree cannot be had."""
     feature = old.feature
     name = feature.bare_name
-    taken = TakenNames(old.fleet, old.repository, old.config)
+    taken = TakenNames(old.fleet, [(member.repository, member.config) for member in old.members])
     try:
         taken.take(name)
     except Conflict:
@@ -91,7 +93,16 @@ def _successor(old: Workspace, undoing: Feature, base: Base) -> Feature:
             feature.agent.kind, feature.agent.args, feature.agent.unattended, confine=feature.agent.confine
         )
     task = old.files.task() or feature.description
-    order = Order(name, task, agent=agent, awaited=(undoing.id,), land=undoing.land, start=base)
+    order = Order(
+        name,
+        task,
+        agent=agent,
+        awaited=(undoing.id,),
+        land=undoing.land,
+        start=bases[0],
+        also=tuple(other.feature.repo for other in old.others),
+        other_starts=tuple(bases[1:]),
+    )
     successor = create(old.fleet, old.repository, order)
     try:
         return prepare(old.fleet, successor)
@@ -100,36 +111,58 @@ def _successor(old: Workspace, undoing: Feature, base: Base) -> Feature:
         return failure.feature
 
 
-def _begin_reopening(workspace: Workspace, undoing: Feature, revert: Revert, base: Base) -> None:
-    """In one write, open the feature, post the reason to its agent, and record the update that is to follow."""
-    if not workspace.exists:
-        rebuild(workspace)
-    workspace.require_own_branch()
+def _begin_reopening(workspace: Workspace, undoing: list[Feature], revert: Revert, bases: list[Base]) -> None:
+    """In one write, open the feature, post the reason to its agent, and record the update that is to follow.
+
+    `undoing` and `bases` have an item for each of its repositories.
+    """
+    for member in workspace.members:
+        if not member.exists:
+            rebuild(member)
+        member.require_own_branch()
     save_checkpoint(workspace, "before a revert", staged_too=True)
-    plan = _plan_update(workspace, undoing, revert, base)
+
+    is_same_feature = workspace.feature.id == revert.feature
+    steps = []
+    for (member, landed_tree), own_undoing, base in zip(
+        Trees(workspace).each(revert.tree), undoing, bases, strict=True
+    ):
+        files_before = landed_tree if is_same_feature else member.feature.base_commit
+        plan = _plan_update(member, own_undoing, files_before, base)
+        steps.append(
+            (member, Revert(revert.id, revert.feature, landed_tree, revert.reason), plan, own_undoing)
+        )
+
     has_agent = workspace.feature.agent or workspace.feature.holder
     message = prompts.reverted(workspace.feature, revert.reason) if has_agent else ""
     with_message = queue_message(workspace.files, message)
 
     with workspace.fleet.registry.transaction() as registry:
-        feature = registry.current(workspace.feature)
-        if feature.phase is Phase.MERGED:
-            feature = creation.reopen_after_merge(feature, feature.base_commit, clock.now())
-        feature = landings.record_revert(reviews.forget_reviews(feature), revert)
-        workspace.feature = registry.put(with_message(landings.begin_update(feature, plan)))
-        workspace.fleet.note(registry, feature, "revert", why=revert.reason, commit=undoing.landed_commit)
+        for member, own_revert, plan, own_undoing in steps:
+            feature = registry.current(member.feature)
+            if feature.phase is Phase.MERGED:
+                feature = creation.reopen_after_merge(feature, feature.base_commit, clock.now())
+            feature = landings.record_revert(reviews.forget_reviews(feature), own_revert)
+            registry.put(landings.begin_update(feature, plan))
+            if not own_undoing.landed_nothing:
+                workspace.fleet.note(
+                    registry, feature, "revert", why=revert.reason, commit=own_undoing.landed_commit
+                )
+        registry.put(with_message(registry.current(workspace.feature)))
+    workspace.reload()
 
 
-def _plan_update(workspace: Workspace, undoing: Feature, revert: Revert, base: Base) -> Update:
-    """Plan to put the branch on the new target, and to give the worktree that with the revert undone."""
+def _plan_update(workspace: Workspace, undoing: Feature, files_before: str, base: Base) -> Update:
+    """Plan to put the branch on the new target, and to give the worktree that with the revert undone.
+
+    `files_before` is what the worktree had when it landed. Whatever has been done there since is kept.
+    """
     git = workspace.git
-    request = undoing.review
-    assert request is not None
-    with_change = git.merge_trees(base.commit, request.base, base=request.tree)
+    assert undoing.review is not None
+    reverted = undoing.early_landing or undoing.review
+    with_change = git.merge_trees(base.commit, reverted.base, base=reverted.tree)
 
-    # Whatever has been done in the worktree since it landed is kept.
     files = workspace.snapshot().tree
-    files_before = revert.tree if workspace.feature.id == revert.feature else workspace.feature.base_commit
     merged = git.merge_trees(files, with_change.tree, base=files_before)
     unmerged = tuple(map(storable, merged.unmerged or with_change.unmerged))
     return Update(base.commit, git.head(), base.commit, files, merged.tree, False, unmerged, approved=False)

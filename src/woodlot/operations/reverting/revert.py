@@ -1,13 +1,15 @@
 """Landing a revert through the gate."""
 
 import os
+from functools import partial
 
 from woodlot.model.errors import BadInput, Conflict, ErrorKind, ForwardedError, WoodlotError, WrongState
+from woodlot.model.features import groups
 from woodlot.model.features.lifecycle import Phase, Purpose
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature, Revert, Review
 from woodlot.model.results import Done
-from woodlot.model.review.request_id import request_id
+from woodlot.model.review.request_id import joint_request_id
 from woodlot.model.sessions import prompts
 from woodlot.model.text import first_line, shortened
 from woodlot.model.transitions import phases, reviews
@@ -50,7 +52,7 @@ def revert(fleet: Fleet, feature: Feature, reason: str, *, shown: str = "", anyw
 
     with locks.lock(fleet.home.lock(f"revert-{feature.id}"), f"reverting {feature.name}"):
         undoing = revert_under_way(fleet, feature)
-        if undoing and undoing.tracked:
+        if undoing and any(member.tracked for member in fleet.members(undoing)):
             raise WrongState(
                 f"{undoing.name} is reverting {feature.name} already", hint=command("show", undoing.name)
             )
@@ -71,7 +73,9 @@ def revert(fleet: Fleet, feature: Feature, reason: str, *, shown: str = "", anyw
             raise _not_reverted(feature, error) from None
 
     reopened = finish_revert(fleet, undoing)
-    summary = f"Reverted {feature.name} on {undoing.target}, as {undoing.landed_commit[:10]}."
+    landed = [member for member in fleet.members(fleet.current(undoing)) if member.landed_commit]
+    commits = "; ".join(member.labelled(member.landed_commit[:10]) for member in landed)
+    summary = f"Reverted {feature.name} on {undoing.target}, as {commits}."
     then = (
         ""
         if reopened.agent
@@ -102,18 +106,22 @@ def _approved_revert(fleet: Fleet, feature: Feature, reason: str, shown: str) ->
         raise Conflict(f"{feature.target} has moved since you looked", hint="run the revert again")
 
     workspace = Workspace(fleet, feature)
-    taken = TakenNames(fleet, workspace.repository, workspace.config)
+    taken = TakenNames(fleet, [(member.repository, member.config) for member in workspace.members])
+    landed_trees = groups.joined(part.landed_tree for part in plan.parts)
     order = Order(
         taken.make_free_name(f"revert-{feature.bare_name[:100]}"),
         task=f"Revert {feature.name}: {reason}",
-        reverts=Revert(os.urandom(6).hex(), feature.id, plan.landed_tree, reason),
+        reverts=Revert(os.urandom(6).hex(), feature.id, landed_trees, reason),
         land=plan.preview.land,
-        start=plan.base,
+        start=plan.parts[0].base,
+        also=tuple(other.feature.repo for other in workspace.others),
+        other_starts=tuple(part.base for part in plan.parts[1:]),
     )
     undoing = create(fleet, workspace.repository, order)
+    messages = [_message(member.feature, reason) for member in workspace.members]
     with fleet.working_on(undoing, Purpose.CHECKING) as undoing:
-        review = _submit(Workspace(fleet, undoing), plan, _message(feature, reason))
-    return approve(fleet, undoing, request=request_id(review)).feature
+        requests = _submit(Workspace(fleet, undoing), plan, messages)
+    return approve(fleet, undoing, request=joint_request_id(requests)).feature
 
 
 def _message(feature: Feature, reason: str) -> str:
@@ -125,26 +133,37 @@ def _message(feature: Feature, reason: str) -> str:
     return f'Revert "{subject}"\n\n{reason}{reference}'
 
 
-def _submit(workspace: Workspace, plan: RevertPlan, message: str) -> Review:
-    """Give a new worktree the planned tree, and put that in review. It is checked as it lands, like any change.
+def _submit(workspace: Workspace, plan: RevertPlan, messages: list[str]) -> list[Review]:
+    """Give new worktrees the planned trees, and put those in review. They are checked as they land, like any change.
 
     Set-up and the baseline are passed over: nobody works here, and the target may well be failing.
     """
-    workspace.git.run("read-tree", "--reset", "-u", plan.tree)
-    base = plan.base.commit
-    onto = workspace.git.tip(plan.base.target) or ""
-    review = Review(
-        plan.tree, (base,), base, message, None, "not checked yet", checks=workspace.checks, onto=onto
-    )
+    requests = {}
+    for member, part, message in zip(workspace.members, plan.parts, messages, strict=True):
+        member.git.run("read-tree", "--reset", "-u", part.tree)
+        base = part.base.commit
+        requests[member] = Review(
+            part.tree,
+            (base,),
+            base,
+            message,
+            None,
+            "not checked yet",
+            checks=member.checks,
+            onto=member.git.tip(part.base.target) or "",
+            is_empty=part.tree == member.git.tree_of(base),
+        )
 
-    def submitted(feature: Feature) -> Feature:
+    def submitted(feature: Feature, review: Review) -> Feature:
         for phase in (Phase.INITIALIZED, Phase.VALIDATED, Phase.IMPLEMENTING):
             feature = phases.prepare(feature, phase, clock.now())
-        feature = reviews.propose(phases.add_notes(feature, [_NOT_SET_UP]), message)
+        feature = reviews.propose(phases.add_notes(feature, [_NOT_SET_UP]), review.message)
         return reviews.submit(feature, review, clock.now())
 
-    workspace.update(submitted, did="ready")
-    return review
+    workspace.update_members(
+        [(member, partial(submitted, review=review)) for member, review in requests.items()], did="ready"
+    )
+    return list(requests.values())
 
 
 def _not_reverted(feature: Feature, error: WoodlotError) -> WoodlotError:

@@ -3,8 +3,9 @@
 The feature is checked again afterwards, and stays in review whatever the result.
 """
 
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,14 +29,14 @@ from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.parts import (
     Dropped,
     changes_at,
-    drop_from_tree,
+    drop_from_trees,
     droppable_changes,
     possible_paths,
 )
 from woodlot.operations.review.ready import submit
 from woodlot.operations.review.refusals import refuse_conflict
 from woodlot.operations.review.shown import shown_review
-from woodlot.operations.review.submitted import review_of
+from woodlot.operations.review.submitted import checks_summary, review_of, reviews_of
 from woodlot.operations.worktree.checkpoints import checkpoints_of, save_checkpoint
 from woodlot.operations.worktree.run import editor_for
 from woodlot.system.checkout import Checkout
@@ -62,7 +63,9 @@ def require_as_shown(workspace: Workspace, request: str | None, *, allow_edits: 
     A person's change makes a new request, which must not bring in what they have not seen.
     """
     review = review_of(workspace.feature)
-    is_replaced = request and not request_id.abbreviates(request, request_id.request_id(review))
+    is_replaced = request and not request_id.abbreviates(
+        request, request_id.joint_request_id(reviews_of(workspace))
+    )
     must_match_worktree = request and not allow_edits
     if (
         not review.tree
@@ -86,59 +89,81 @@ def drop(fleet: Fleet, feature: Feature, parts: Sequence[Place], *, request: str
         require_as_shown(workspace, request)
         if feature.host:
             return _drop_on_host(workspace, review, parts)
-        return _drop_here(workspace, review, parts)
+        return _drop_here(workspace, parts)
 
 
-def _drop_here(workspace: Workspace, review: Review, parts: Sequence[Place]) -> Amended:
-    """Drop the parts from a local worktree and from its unpublished commits, and check the result."""
-    name = workspace.feature.name
-    refuse_conflict(workspace)
-    workspace.require_own_branch()
+def _drop_here(workspace: Workspace, parts: Sequence[Place]) -> Amended:
+    """Drop the parts from the local worktrees and from their unpublished commits, and check the result."""
+    for member in workspace.members:
+        refuse_conflict(member)
+        member.require_own_branch()
 
-    dropped = drop_from_tree(workspace, review, parts)
-    _require_droppable(workspace, review, dropped)
-    old_head = workspace.git.head()
-    new_head = history.rewritten_head(workspace, review, dropped)
-    rewrites_commits = new_head != old_head
-
-    published = history.in_published_commits(workspace, review.base, [old_head], dropped.paths)
-    if published and dropped.tree == review.tree and not rewrites_commits:
-        raise BadInput(
-            f"{listed(published)} is only in commits that have been pushed, which woodlot does not rewrite",
-            hint="squash the feature when you merge it, to keep those commits out of the target",
-        )
-
-    dropped_entries = raw_diff(workspace.git, "diff-tree", "-r", dropped.tree, review.tree)
+    drops = drop_from_trees(workspace, parts)
+    _refuse_dropping_everything(workspace, drops)
+    new_heads = {member: _head_without(member, dropped) for member, dropped in drops.items()}
+    dropped_entries = {
+        member: raw_diff(member.git, "diff-tree", "-r", dropped.tree, review_of(member.feature).tree)
+        for member, dropped in drops.items()
+    }
     checkpoint = save_checkpoint(workspace, "before a drop", staged_too=True, holding=dropped_entries)
     assert checkpoint is not None
-    if rewrites_commits:
-        history.move_to_rewritten(workspace, old_head, new_head, checkpoint.number)
-    _put_files_back(workspace, review.tree, dropped.tree)
+
+    rewrites_commits = False
+    for member, dropped in drops.items():
+        old_head = member.git.head()
+        if new_heads[member] != old_head:
+            rewrites_commits = True
+            history.move_to_rewritten(member, old_head, new_heads[member], checkpoint.number)
+        _put_files_back(member, review_of(member.feature).tree, dropped.tree)
 
     what = listed((f"the change at {part}" if part.lines else part.path for part in parts), 30)
     for_agent = "put this back as the base has it"
-    summary = f"Dropped {what} from {name}"
+    summary = f"Dropped {what} from {workspace.feature.name}"
     if rewrites_commits:
         for_agent += ", and rewritten your commits without it"
         summary += " and from its commits"
 
-    new_review = _resubmit(workspace, "drop", f"{for_agent}: {what}")
-    _warn_of_surprises(workspace, dropped, new_review)
-    return _result(workspace, new_review, summary, checkpoint.number)
+    _resubmit(workspace, "drop", f"{for_agent}: {what}")
+    for member, dropped in drops.items():
+        _warn_of_surprises(member, dropped)
+    return _result(workspace, summary, checkpoint.number)
 
 
-def _require_droppable(workspace: Workspace, review: Review, dropped: Dropped) -> None:
-    """Refuse a drop that would leave no change, or would overwrite a later edit."""
+def _refuse_dropping_everything(workspace: Workspace, drops: dict[Workspace, Dropped]) -> None:
+    for member in workspace.members:
+        review = review_of(member.feature)
+        tree = drops[member].tree if member in drops else review.tree
+        if tree != member.git.tree_of(review.base):
+            return
     name = workspace.feature.name
-    if dropped.tree == workspace.git.tree_of(review.base):
-        raise BadInput(f"that is all that {name} changes", hint=command("abandon", name))
+    raise BadInput(f"that is all that {name} changes", hint=command("abandon", name))
 
+
+def _head_without(workspace: Workspace, dropped: Dropped) -> str:
+    """Return the commit that a drop leaves a branch at. Refuse one that would overwrite an edit, or do nothing."""
+    review = review_of(workspace.feature)
     edited = Checkout(workspace.git).in_the_way(review.tree, dropped.tree)
     if edited:
         raise Conflict(
-            f"{listed(edited)} changed since it was checked",
-            hint=f"{command('review', name)}; if git ignores that file, move it away first",
+            f"{_listed_paths(workspace, edited)} changed since it was checked",
+            hint=f"{command('review', workspace.feature.name)}; if git ignores that file, move it away first",
         )
+
+    old_head = workspace.git.head()
+    new_head = history.rewritten_head(workspace, review, dropped)
+    published = history.in_published_commits(workspace, review.base, [old_head], dropped.paths)
+    if published and dropped.tree == review.tree and new_head == old_head:
+        raise BadInput(
+            f"{_listed_paths(workspace, published)} is only in commits that have been pushed,"
+            " which woodlot does not rewrite",
+            hint="squash the feature when you merge it, to keep those commits out of the target",
+        )
+    return new_head
+
+
+def _listed_paths(workspace: Workspace, paths: Iterable[str]) -> str:
+    """List paths of one repository as the review shows them."""
+    return listed(workspace.feature.path_prefix + path for path in paths)
 
 
 def _put_files_back(workspace: Workspace, old_tree: str, new_tree: str) -> None:
@@ -154,27 +179,27 @@ def _put_files_back(workspace: Workspace, old_tree: str, new_tree: str) -> None:
         workspace.generated_files.add(unignored)
         workspace.files.add_unignored(unignored)
         include = command("ready", workspace.feature.name, "--include PATH")
-        workspace.fleet.warn(
-            f"no longer ignored, but left out of the request: {listed(unignored)}; `{include}` adds one"
-        )
+        paths = _listed_paths(workspace, unignored)
+        workspace.fleet.warn(f"no longer ignored, but left out of the request: {paths}; `{include}` adds one")
 
 
-def _warn_of_surprises(workspace: Workspace, dropped: Dropped, review: Review) -> None:
+def _warn_of_surprises(workspace: Workspace, dropped: Dropped) -> None:
     """Say where the new request is not simply the old one without what was dropped."""
+    review = review_of(workspace.feature)
     warn = workspace.fleet.warn
     differing = set(workspace.git.changed_paths(dropped.tree, review.tree))
 
     written_again = sorted(differing & dropped.paths)
     if written_again:
-        warn(f"the checks wrote {listed(written_again)} again")
+        warn(f"the checks wrote {_listed_paths(workspace, written_again)} again")
 
     others = sorted(differing - dropped.paths)
     if others:
-        warn(f"the request also differs from the one before in {listed(others)}")
+        warn(f"the request also differs from the one before in {_listed_paths(workspace, others)}")
 
     published = history.in_published_commits(workspace, review.base, review.parents, dropped.paths)
     if published:
-        warn(f"what pushed commits did to {listed(published)} stays in the history")
+        warn(f"what pushed commits did to {_listed_paths(workspace, published)} stays in the history")
 
 
 def _drop_on_host(workspace: Workspace, review: Review, parts: Sequence[Place]) -> Amended:
@@ -192,7 +217,7 @@ def _drop_on_host(workspace: Workspace, review: Review, parts: Sequence[Place]) 
         )
 
     # The host does not know the caller's folder, so it is given paths from the top of the tree.
-    changes = droppable_changes(workspace, review)
+    changes = droppable_changes(workspace)
     places = []
     for part in parts:
         for change in changes_at(fleet, feature, changes, part.path):
@@ -233,10 +258,11 @@ def begin_edit(fleet: Fleet, feature: Feature, place: Place, *, request: str | N
 
 def _file_in_worktree(fleet: Fleet, feature: Feature, typed_path: str) -> Path:
     """Return the file that a person means. Refuse one that is missing, or that leads out of the worktree."""
+    worktrees = [member.worktree.resolve() for member in fleet.members(feature)]
     for path in possible_paths(fleet, feature, typed_path):
         file = feature.worktree / path
-        if file.is_file() and file.resolve().is_relative_to(feature.worktree.resolve()):
-            return file
+        if file.is_file() and any(map(file.resolve().is_relative_to, worktrees)):
+            return Path(os.path.normpath(file))
     raise NotFound(
         f"the worktree of {feature.name} has no file {typed_path}", hint=command("diff", feature.name)
     )
@@ -264,16 +290,20 @@ def finish_edit(fleet: Fleet, feature: Feature, editing: Editing, exit_code: int
         workspace = Workspace(fleet, feature)
         require_as_shown(workspace, editing.request, allow_edits=True)
 
-        edited = workspace.changed_since(review_of(feature).tree)
+        edited = [
+            member.feature.path_prefix + path
+            for member in workspace.members
+            for path in member.changed_since(review_of(member.feature).tree)
+        ]
         if not edited:
             if exit_code:
                 raise External(f"the editor exited with code {exit_code}", hint="check VISUAL and EDITOR")
             return Amended(feature, f"Nothing in {feature.name} was changed")
-        review = _resubmit(workspace, "edit", f"edited {listed(edited, 30)}")
-    return _result(workspace, review, f"Edited {listed(edited)} in {feature.name}", editing.checkpoint)
+        _resubmit(workspace, "edit", f"edited {listed(edited, 30)}")
+    return _result(workspace, f"Edited {listed(edited)} in {feature.name}", editing.checkpoint)
 
 
-def _resubmit(workspace: Workspace, verb: str, what_changed: str) -> Review:
+def _resubmit(workspace: Workspace, verb: str, what_changed: str) -> None:
     """Tell the agent what the person changed, record `verb` in the history, and check the worktree again."""
     # The agent is told first, as the check may be cut short.
     message = prompts.changed_by_reviewer(what_changed) if workspace.feature.holder else ""
@@ -282,15 +312,19 @@ def _resubmit(workspace: Workspace, verb: str, what_changed: str) -> Review:
         wake_supervisor(workspace.fleet)
 
     with workspace.fleet.acting_as_woodlot():
-        return submit(workspace, keep_in_review=True)
+        submit(workspace, keep_in_review=True)
 
 
-def _result(workspace: Workspace, review: Review, summary: str, checkpoint: int) -> Amended:
+def _result(workspace: Workspace, summary: str, checkpoint: int) -> Amended:
     """Return the result of a drop or an edit, and warn if the new request cannot be approved."""
-    if review.objection:
-        workspace.fleet.warn(f"it cannot be approved as it is: {review.objection}")
+    for member in workspace.members:
+        objection = member.feature.labelled(review_of(member.feature).objection)
+        if objection:
+            workspace.fleet.warn(f"it cannot be approved as it is: {objection}")
     next_steps = _next_steps(workspace.feature.name, checkpoint)
-    return Amended(workspace.feature, f"{summary}. Checks: {review.summary}.", next_steps, checkpoint)
+    return Amended(
+        workspace.feature, f"{summary}. Checks: {checks_summary(workspace)}.", next_steps, checkpoint
+    )
 
 
 def _next_steps(name: str, checkpoint: int) -> str:

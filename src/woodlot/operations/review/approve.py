@@ -1,10 +1,12 @@
 """`approve`: a person names the request that they were shown, and exactly that is committed."""
 
-from woodlot.model.errors import CheckFailed, Conflict, WoodlotError, WrongState
+from functools import partial
+
+from woodlot.model.errors import CheckFailed, Conflict, WrongState
 from woodlot.model.features.display_state import landing_verb
 from woodlot.model.features.lifecycle import Purpose
 from woodlot.model.features.names import command
-from woodlot.model.features.record import Approval, Feature, Review
+from woodlot.model.features.record import Approval, Feature
 from woodlot.model.results import Done
 from woodlot.model.review import request_id
 from woodlot.model.sessions import prompts
@@ -20,8 +22,10 @@ from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.ready import as_commit_message
 from woodlot.operations.review.report import accept_report
 from woodlot.operations.review.submitted import (
+    approval_of,
     commit_request,
     review_of,
+    reviews_of,
     unrecorded_approval,
 )
 from woodlot.system import clock
@@ -40,30 +44,33 @@ def approve(fleet: Fleet, feature: Feature, *, request: str, message: str = "") 
             )
 
         workspace = Workspace(fleet, feature)
-        location = location_of(workspace)
-        location.refresh_request()
+        location_of(workspace).refresh_request()
         feature = workspace.feature
-        review = review_of(feature)
 
-        _require_same_request(feature, request)
-        if review.objection:
-            raise _fails_since_amended_error(feature, review)
-        if review.report:
+        _require_same_request(workspace, request)
+        for member in workspace.members:
+            _refuse_if_fails_since_amended(member.feature)
+        if review_of(feature).report:
             return _approve_report(workspace)
-        location.require_branch_as_reviewed()
+        for member in workspace.members:
+            with member.labelling_errors():
+                location_of(member).require_branch_as_reviewed()
 
         if message.strip():
-            review = _replace_message(workspace, message)
+            _replace_message(workspace, message)
         if feature.approval is None:
-            commit = _make_approved_commit(workspace, review)
-            location.put_on_branch(review, commit)
-            approval = Approval(review.tree, commit, clock.now(), review.submission)
-            workspace.update(lambda feature: reviews.approve(feature, approval), did="approve")
+            approvals = {member: _commit_as_approved(member) for member in workspace.members}
+            changes = [(member, partial(reviews.approve, approval=own)) for member, own in approvals.items()]
+            workspace.update_members(changes, did="approve")
 
         unsent = unsent_comments(workspace)
         if unsent:
             fleet.warn(f"{counted(len(unsent), 'comment')} on {feature.name} did not go to its agent")
-        changed = location.changed_since_approval()
+        changed = [
+            member.feature.path_prefix + path
+            for member in workspace.members
+            for path in location_of(member).changed_since_approval()
+        ]
         if changed:
             review_again = command("review", feature.name)
             fleet.warn(
@@ -83,64 +90,84 @@ def _approve_report(workspace: Workspace) -> Done:
     return result
 
 
-def _require_same_request(feature: Feature, request: str) -> None:
+def _require_same_request(workspace: Workspace, request: str) -> None:
     """Refuse unless `request` is the id, or the start of the id, of the request under review."""
-    if not request_id.abbreviates(request, request_id.request_id(review_of(feature))):
-        raise Conflict(
-            f"{request} is not the request under review for {feature.name}",
-            hint=command("review", feature.name),
+    name = workspace.feature.name
+    if not request_id.abbreviates(request, request_id.joint_request_id(reviews_of(workspace))):
+        raise Conflict(f"{request} is not the request under review for {name}", hint=command("review", name))
+
+
+def _refuse_if_fails_since_amended(feature: Feature) -> None:
+    """Refuse a request that has failed since the person dropped or edited something."""
+    review = review_of(feature)
+    name = feature.name
+    if review.objection:
+        raise CheckFailed(
+            f"since you changed {name}, {feature.labelled(review.objection)}",
+            output=review.output,
+            hint=f"send it back with `{command('revise', name)}`, undo your change (`{command('checkpoints', name)}`),"
+            f" or pass it with `{command('ready', name, '--anyway')}`",
         )
 
 
-def _fails_since_amended_error(feature: Feature, review: Review) -> WoodlotError:
-    """Return the error for a request that has failed since the person dropped or edited something."""
-    name = feature.name
-    return CheckFailed(
-        f"since you changed {name}, {review.objection}",
-        output=review.output,
-        hint=f"send it back with `{command('revise', name)}`, undo your change (`{command('checkpoints', name)}`),"
-        f" or pass it with `{command('ready', name, '--anyway')}`",
-    )
-
-
-def _replace_message(workspace: Workspace, message: str) -> Review:
-    """Give the request another commit message, unless it is approved already, and return the request."""
+def _replace_message(workspace: Workspace, message: str) -> None:
+    """Give the request another commit message, unless it is approved already."""
     prompts.check_text(message, "the message")
     message = as_commit_message(message)
     if workspace.feature.approval is None:
-        message = run_message_hook(workspace, "commit-msg", message)
-        workspace.update(lambda feature: reviews.reword(feature, message))
+        changes = []
+        for member in workspace.members:
+            with member.labelling_errors():
+                is_empty = review_of(member.feature).is_empty
+                edited = message if is_empty else run_message_hook(member, "commit-msg", message)
+            changes.append((member, partial(reviews.reword, message=edited)))
+        workspace.update_members(changes)
     elif message != review_of(workspace.feature).message:
         workspace.fleet.warn(
             f"{workspace.feature.name} was approved already, so it keeps the message that it had"
         )
-    return review_of(workspace.feature)
 
 
-def _make_approved_commit(workspace: Workspace, review: Review) -> str:
-    """Commit the request, or find the commit that a killed `approve` made. The branch does not move yet."""
+def _commit_as_approved(workspace: Workspace) -> Approval:
+    """Commit one repository's request on its branch, or find the commit that a killed `approve` made."""
     git = workspace.gate_git
+    review = review_of(workspace.feature)
     commit = unrecorded_approval(workspace) or commit_request(git, review)
     # This ref is set before the branch moves, so that after a kill the commit is known as woodlot's own.
     git.set_ref(workspace.feature.ref("approved"), commit)
-    return commit
+    location_of(workspace).put_on_branch(review, commit)
+    return Approval(review.tree, commit, clock.now(), review.submission)
 
 
 def _result(workspace: Workspace, *, is_outdated: bool) -> Done:
     """Return the result of an approval with the command to run next, and warn of what would stop a landing."""
     feature = workspace.feature
-    assert feature.approval is not None
-    if feature.review and feature.review.flaky:
+    if any(review.flaky for review in reviews_of(workspace)):
         workspace.fleet.warn(f"the check of {feature.name} is flaky, so it lands only with --anyway")
 
     next_verb = "review" if is_outdated else landing_verb(feature)
-    if next_verb == "merge":
-        conflicts = sorted(conflicts_with_target(workspace, review_of(feature)))
-        if conflicts:
-            workspace.fleet.warn(f"{feature.name} conflicts with {feature.target} in {listed(conflicts)}")
+    commits = []
+    for member in workspace.members:
+        if review_of(member.feature).is_empty:
+            continue
+        commits.append(member.feature.labelled(_describe_commit(member.feature)))
+        if next_verb in ("merge", "update") and _warn_of_conflicts(member):
             next_verb = "update"
 
-    summary = f"Approved {feature.name}: commit {feature.approval.commit[:10]}"
-    if not feature.host:
-        summary += f" on {feature.branch}"
+    summary = f"Approved {feature.name}: {'; '.join(commits)}"
     return Done(feature, summary, command(next_verb, feature.name, "--clean" if next_verb == "merge" else ""))
+
+
+def _describe_commit(feature: Feature) -> str:
+    text = f"commit {approval_of(feature).commit[:10]}"
+    return text if feature.host else f"{text} on {feature.branch}"
+
+
+def _warn_of_conflicts(workspace: Workspace) -> bool:
+    """Warn if one repository's request conflicts with its target, and return whether it does."""
+    feature = workspace.feature
+    conflicts = sorted(conflicts_with_target(workspace, review_of(feature)))
+    if conflicts:
+        paths = listed(feature.path_prefix + path for path in conflicts)
+        workspace.fleet.warn(f"{feature.name} conflicts with {feature.target} in {paths}")
+    return bool(conflicts)

@@ -50,9 +50,11 @@ def save_attachments(workspace: Workspace, paths: Sequence[str]) -> None:
         contents[f"{number}-{name}" if name in contents else name] = path.read_bytes()
     workspace.files.replace_attachments(contents)
 
-    inside = [os.path.relpath(path, worktree) for path in paths if Path(path).is_relative_to(worktree)]
-    # A file that is staged, as by an earlier `ready`, is part of the change already.
-    workspace.generated_files.add(path for path in inside if not workspace.git.resolve(f":0:{path}"))
+    for member in workspace.members:
+        folder = member.feature.worktree
+        inside = [os.path.relpath(path, folder) for path in paths if Path(path).is_relative_to(folder)]
+        # A file that is staged, as by an earlier `ready`, is part of the change already.
+        member.generated_files.add(path for path in inside if not member.git.resolve(f":0:{path}"))
 
 
 def list_attachments(workspace: Workspace) -> list[Attachment]:

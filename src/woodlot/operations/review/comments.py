@@ -5,6 +5,7 @@ from functools import partial
 
 from woodlot.model.errors import BadInput, Conflict, NotFound
 from woodlot.model.evidence.result import Finding
+from woodlot.model.features import groups
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature, Review
 from woodlot.model.review.comments import (
@@ -22,13 +23,14 @@ from woodlot.model.text import counted, printable, shortened, storable
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
+from woodlot.operations.core.trees import Trees
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.evidence.request import evidence_so_far
 from woodlot.operations.review.discussion import locate_comments
 from woodlot.operations.review.parts import possible_paths
 from woodlot.operations.review.shown import shown_review
 from woodlot.operations.review.submitted import review_being_checked
-from woodlot.system import clock, diffs
+from woodlot.system import clock
 
 
 @operation("comment")
@@ -113,7 +115,11 @@ def list_comments(fleet: Fleet, feature: Feature) -> list[Comment]:
 
 def current_comments(workspace: Workspace, comments: list[StoredComment] | None = None) -> list[Comment]:
     """Return these comments, or all of the feature's, at the lines that they have in the present request."""
-    review = review_being_checked(workspace.fleet, workspace.feature) or workspace.feature.review
+    review = review_being_checked(workspace.fleet, workspace.feature)
+    if review is None and workspace.feature.review:
+        review = groups.joined_review(
+            [member.feature.review for member in workspace.members if member.feature.review]
+        )
     if comments is None:
         comments = workspace.files.marks.read().comments
     if review is None:
@@ -133,7 +139,7 @@ def draft_comment(
 ) -> StoredComment:
     """Make a comment on a place in `tree`, quoting its lines. It is not saved, and has no number yet."""
     quoted = _quote_lines(workspace, tree, place)
-    workspace.repository.git.set_ref(workspace.feature.ref(f"trees/{tree}"), tree)  # so that git keeps it
+    Trees(workspace).keep(tree)
     return StoredComment(
         id=0,
         text=text,
@@ -146,7 +152,7 @@ def draft_comment(
         side=side,
         quoted=quoted,
         chosen=author == PERSON,
-        base=workspace.feature.base_commit,
+        base=groups.joined(member.feature.base_commit for member in workspace.members),
     )
 
 
@@ -155,7 +161,7 @@ def _quote_lines(workspace: Workspace, tree: str, place: Place) -> tuple[str, ..
     if not place.lines:
         return ()
 
-    content = diffs.text_in(workspace.repository.git, tree, place.path) or ""
+    content = Trees(workspace).text_in(tree, place.path) or ""
     is_binary = "\0" in content[:8000]  # as git tells
     lines = [] if is_binary else split_lines(content)
     if place.lines[0] < 1 or place.lines[-1] > len(lines):
@@ -170,13 +176,13 @@ def _resolve_place(workspace: Workspace, review: Review, place: Place, side: Sid
     """Find the file that a typed place means, and the side of the diff that has its lines."""
     if not place.path:
         return place, "new"
-    git = workspace.repository.git
+    trees = Trees(workspace)
     for path in possible_paths(workspace.fleet, workspace.feature, place.path):
-        if side == "new" and diffs.text_in(git, review.tree, path) is not None:
+        if side == "new" and trees.text_in(review.tree, path) is not None:
             return place._replace(path=path), "new"
 
         # The old side was asked for, or the change deletes the file, so any lines are the base's.
-        for change in diffs.file_changes(git, review.base, review.tree):
+        for change in trees.file_changes(review.base, review.tree):
             if path in change.paths:
                 in_base = place._replace(path=change.paths[-1])
                 return in_base, "old" if place.lines else "new"

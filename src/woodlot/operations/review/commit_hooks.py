@@ -13,8 +13,8 @@ from woodlot.system.snapshot import Snapshot
 MAX_PASSES = 4  # one formatter's output may make another change a file, but not for ever
 
 
-def stage_and_pre_commit(workspace: Workspace) -> tuple[Snapshot, CheckError | None]:
-    """Stage everything, and run the pre-commit hook until it changes nothing more.
+def stage_and_pre_commit(workspace: Workspace, base: str) -> tuple[Snapshot, CheckError | None]:
+    """Stage everything, and run the pre-commit hook until it changes nothing more. Without a change, it is not run.
 
     Return the final snapshot, and the hook's failure on that snapshot if it failed.
     """
@@ -23,7 +23,7 @@ def stage_and_pre_commit(workspace: Workspace) -> tuple[Snapshot, CheckError | N
     snapshot = workspace.snapshot(store_large=True)
     for _ in range(MAX_PASSES):
         workspace.stage(snapshot.tree)
-        if hook is None:
+        if hook is None or snapshot.tree == workspace.git.tree_of(base):
             return snapshot, None
 
         # A formatter fails when it has changed a file, and passes the next time.

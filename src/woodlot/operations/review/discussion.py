@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from woodlot.model.checks.status import CheckStatus, check_status
+from woodlot.model.checks.status import CheckStatus, check_status, joint_status
 from woodlot.model.evidence.result import Evidence
 from woodlot.model.features.record import Feature, Opinion, Record
 from woodlot.model.review.agent_reports import AgentCommand, Attachment
@@ -10,6 +10,7 @@ from woodlot.model.review.comments import Comment, Place, Side, StoredComment, r
 from woodlot.model.review.patch import FileDiff, added_lines, follow_lines
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
+from woodlot.operations.core.trees import Trees
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.evidence.request import evidence_so_far
 from woodlot.operations.review.attachments import list_attachments
@@ -17,8 +18,7 @@ from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.submitted import review_being_checked
 from woodlot.operations.review.viewed import change_digests
 from woodlot.operations.worktree.dev import dev_url
-from woodlot.system import diffs, files
-from woodlot.system.git import Git
+from woodlot.system import files
 
 
 class Discussion(Record, frozen=True):
@@ -50,7 +50,7 @@ def discussion_stamp(fleet: Fleet, feature: Feature) -> object:
         feature_files.marks.path,
         feature_files.turn_log,
         feature_files.offer,
-        feature_files.evidence.path,
+        *(fleet.files(member).evidence.path for member in fleet.members(feature)),
     )
     return [files.modified_at(file) for file in watched], dev_url(fleet, feature)
 
@@ -74,10 +74,14 @@ def build_discussion(workspace: Workspace, base: str, tree: str) -> Discussion:
 
 def _check_status(workspace: Workspace, tree: str) -> CheckStatus | None:
     """Return the status of the request's check, or None if the request has another tree by now."""
-    review = review_being_checked(workspace.fleet, workspace.feature) or workspace.feature.review
-    if review is None or review.tree != tree:
-        return None
-    return check_status(workspace.feature, review)
+    being_checked = review_being_checked(workspace.fleet, workspace.feature)
+    statuses = []
+    for member, own_tree in Trees(workspace).each(tree):
+        review = being_checked or member.feature.review
+        if review is None or review.tree != own_tree:
+            return None
+        statuses.append((member.feature, check_status(member.feature, review)))
+    return joint_status(statuses)
 
 
 def locate_comments(
@@ -87,7 +91,7 @@ def locate_comments(
 
     If `tree` is empty, each comment stays where it was made.
     """
-    locator = _CommentLocator(workspace.repository.git, base, tree)
+    locator = _CommentLocator(Trees(workspace), base, tree)
     answer_to = cache(location_of(workspace).answer_to)
 
     located = []
@@ -116,8 +120,8 @@ def locate_comments(
 class _CommentLocator:
     """Finds where the lines that comments were made on are in the change from `base` to `tree`."""
 
-    def __init__(self, git: Git, base: str, tree: str) -> None:
-        self._git = git
+    def __init__(self, trees: Trees, base: str, tree: str) -> None:
+        self._trees = trees
         self._base = base
         self._tree = tree
         self._diffs: dict[tuple[str, str], list[FileDiff]] = {}
@@ -147,14 +151,14 @@ class _CommentLocator:
         """Whether the feature had another base when the comment was made, and git still has that base."""
         if not self._base or stored.base in ("", self._base):
             return False
-        return bool(self._git.resolve(f"{stored.base}^{{tree}}"))
+        return self._trees.exists(stored.base)
 
     def _diff(self, old: str, new: str) -> list[FileDiff]:
         """Return the diff between two trees, without context lines. Each is computed once."""
         if not new or old == new:
             return []
         if (old, new) not in self._diffs:
-            self._diffs[old, new] = diffs.file_diffs(self._git, old, new, context=0)
+            self._diffs[old, new] = self._trees.file_diffs(old, new, context=0)
         return self._diffs[old, new]
 
 

@@ -3,7 +3,8 @@
 import time
 
 from woodlot.model.errors import Internal, WrongState
-from woodlot.model.evidence.result import Evidence, combine
+from woodlot.model.evidence.result import Evidence, combine, turned_off
+from woodlot.model.features import groups
 from woodlot.model.features.lifecycle import PREPARING
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature
@@ -27,10 +28,11 @@ def evidence(fleet: Fleet, feature: Feature, *, deep: bool = False) -> Evidence:
     A person waits until it is complete. An agent's shell would time out, so an agent may get only a part.
     """
     workspace = Workspace(fleet, feature)
-    if feature.review and not (feature.open and workspace.config.evidence):
-        return evidence_so_far(workspace, feature.review.base, feature.review.tree)
-    if not workspace.config.evidence:
-        return evidence_so_far(workspace, feature.base_commit, "")
+    is_switched_on = any(member.config.evidence for member in workspace.members)
+    if feature.review and not (feature.open and is_switched_on):
+        return evidence_so_far(workspace, *_current_change(workspace))
+    if not is_switched_on:
+        return turned_off(feature.base_commit, "")
 
     deadline = float("inf")
     if fleet.caller.is_agent:
@@ -56,26 +58,34 @@ def measure_current_change(workspace: Workspace, *, deep: bool) -> tuple[str, st
     refuse_closed(feature)
     if feature.phase in PREPARING:
         raise WrongState(f"{feature.name} is not set up yet", hint=command("show", feature.name))
-    base, tree = location_of(workspace).current_change()
+    base, tree = _current_change(workspace)
     request_evidence(workspace, base, tree, deep=deep, retry=True)
     return base, tree
+
+
+def _current_change(workspace: Workspace) -> tuple[str, str]:
+    """Return the base and the tree of the feature's request or, if it has none, of its files as they are."""
+    changes = [location_of(member).current_change() for member in workspace.members]
+    return groups.joined(base for base, _ in changes), groups.joined(tree for _, tree in changes)
 
 
 def _wait(workspace: Workspace, deadline: float) -> Evidence:
     """Wait until the change that the record asks for has been measured, showing each step."""
     fleet = workspace.fleet
+    name = workspace.feature.name
     last_step = ""
     while True:
-        feature = workspace.reload()
-        wanted = feature.measurement
+        workspace.reload()
+        records = [member.feature for member in workspace.members]
+        wanted = next((record.measurement for record in records if record.measurement), None)
         if wanted is None:
-            raise WrongState(
-                f"{feature.name} changed while it was being measured", hint=command("evidence", feature.name)
-            )
-        result = evidence_so_far(workspace, wanted.base, wanted.tree)
-        if not feature.awaits_evidence or time.monotonic() > deadline:
+            raise WrongState(f"{name} changed while it was being measured", hint=command("evidence", name))
+        result = evidence_so_far(
+            workspace, wanted.group_base or wanted.base, wanted.group_tree or wanted.tree
+        )
+        if not any(record.awaits_evidence for record in records) or time.monotonic() > deadline:
             return result
-        if feature.failing_action == Action.MEASURE:
+        if any(record.failing_action == Action.MEASURE for record in records):
             raise Internal("measuring keeps failing", hint=f"see {fleet.home.supervisor_log}")
 
         if result.step != last_step:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from woodlot.forges.forge import Forge, ForgeComment
 from woodlot.model.checks.digest import digest
 from woodlot.model.errors import BadInput
+from woodlot.model.features import groups
 from woodlot.model.features.record import Feature
 from woodlot.model.landing.pull_requests import PullRequestStatus, pr_of
 from woodlot.model.review.comments import MAX_COMMENT_BYTES, Place, StoredComment
@@ -35,12 +36,12 @@ def import_pull_request_comments(workspace: Workspace, forge: Forge, status: Pul
         if key not in pr.imported_comments
     ]
     if drafts:
-        with workspace.files.marks.changing() as marks:
+        with workspace.lead.files.marks.changing() as marks:
             # A poll that was killed may have saved some of them already.
             saved = {_content_key(comment) for comment in marks.comments}
             for draft in drafts:
                 if _content_key(draft) not in saved:
-                    marks.add(draft, above=workspace.feature.sent_comments)
+                    marks.add(draft, above=workspace.lead.feature.sent_comments)
     return workspace.update(
         lambda feature: landings.record_forge_comments(feature, status.activity, list(remarks))
     )
@@ -56,7 +57,7 @@ def _as_draft(workspace: Workspace, remark: ForgeComment, head: str) -> StoredCo
     text = printable(remark.body.replace("\r\n", "\n")).strip()
     text = shortened(text, MAX_COMMENT_BYTES // 4)
     author = f"@{printable(remark.author)}"
-    path = printable(remark.path)
+    path = workspace.feature.path_prefix + printable(remark.path) if remark.path else ""
 
     tree = None
     if remark.commit is not None:
@@ -64,7 +65,14 @@ def _as_draft(workspace: Workspace, remark: ForgeComment, head: str) -> StoredCo
     if tree and remark.line:
         place = Place(path, range(remark.line, remark.line + 1))
         with suppress(BadInput):  # that file has no such line
-            return draft_comment(workspace, tree, place, text, author=author)
+            return draft_comment(workspace, _among_others(workspace, tree), place, text, author=author)
 
-    pushed_tree = pr_of(workspace.feature).pushed_tree
+    pushed_tree = _among_others(workspace, pr_of(workspace.feature).pushed_tree)
     return draft_comment(workspace, pushed_tree, Place(path, range(0)), text, author=author)
+
+
+def _among_others(workspace: Workspace, tree: str) -> str:
+    """Return one repository's tree as the whole feature's, with each of the others at its base."""
+    return groups.joined(
+        tree if member is workspace else member.feature.base_commit for member in workspace.members
+    )

@@ -1,7 +1,7 @@
 """The checks that a change passes before a person looks at it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from woodlot.model.checks.toolchains import declares_dependencies
 from woodlot.model.errors import CheckError, RunnerFailed
@@ -12,6 +12,7 @@ from woodlot.model.review.red_flags import paths_named_by
 from woodlot.model.text import listed, printable
 from woodlot.model.transitions import reviews
 from woodlot.operations.checks.history import History, change_history
+from woodlot.operations.checks.peers import Peers, has_submitted_trees, peers_as_they_are
 from woodlot.operations.checks.trial import run_trial
 from woodlot.operations.checks.validation import (
     CheckResult,
@@ -42,20 +43,34 @@ class NothingChanged(CheckError):
     """There is no change to submit, so there is nothing to waive either."""
 
 
+def nothing_changed_error(workspace: Workspace, left_out: list[str]) -> NothingChanged:
+    feature = workspace.feature
+    message = f"nothing has changed in {feature.outer_folder(feature.worktree)}"
+    if left_out:
+        message += f" but for files that are left out: {listed(left_out)}"
+    return NothingChanged(
+        message,
+        hint="make the change there first; if the task needs none, submit the findings with `--report TEXT`",
+    )
+
+
 class Gate:
     """One run of the checks at `ready`. `freeze` runs them, and returns the request.
 
     A failure is normally raised. With `anyway`, it becomes a note on the request. With `keep_in_review`, which is for
     a request that a person has changed, it is recorded on the request and blocks its approval.
+
+    A gate is for one repository. `freeze_all` runs one for each of a feature's.
     """
 
     def __init__(self, workspace: Workspace, *, anyway: bool, keep_in_review: bool = False) -> None:
+        self.peers: Peers = ()  # the other repositories, as they were when the check last ran
         self._workspace = workspace
         self._anyway = anyway
         self._keep_in_review = keep_in_review
         self._first_failure = ""  # its message; set only with `keep_in_review`
         self._notes: list[str] = []
-        self._generated_files = GeneratedFileTracker(workspace)
+        self._generated_files = [GeneratedFileTracker(member) for member in workspace.members]
         self._runner_failed = False
         self._message = ""
 
@@ -72,9 +87,10 @@ class Gate:
         parents = workspace.parents()
         base = workspace.fork_point(*parents)
         snapshot = self._stage_and_inspect(base)
-        self._message = self._run_message_hooks(message)
+        is_empty = snapshot.tree == git.tree_of(base)
+        self._message = message if is_empty else self._run_message_hooks(message)
 
-        if workspace.validation_command:
+        if workspace.validation_command and not workspace.feature.group:
             self._show_while_checking(snapshot.tree, parents, base)
         snapshot, result = self._validate_until_stable(base, snapshot)
         self._handle_failure(result.failure)
@@ -104,23 +120,17 @@ class Gate:
             output=failure_excerpt(result.failure),
             objection=self._first_failure,
             flaky=flaky,
+            is_empty=snapshot.tree == git.tree_of(base),
         )
 
     def _stage_and_inspect(self, base: str) -> Snapshot:
         """Stage the worktree, run the pre-commit hook, and refuse a change that is empty or visibly broken."""
         workspace = self._workspace
-        snapshot, hook_failure = stage_and_pre_commit(workspace)
+        snapshot, hook_failure = stage_and_pre_commit(workspace, base)
         self._handle_failure(hook_failure)
 
-        if snapshot.tree == workspace.git.tree_of(base):
-            message = f"nothing has changed in {workspace.feature.worktree}"
-            left_out = [*snapshot.left_out, *snapshot.unreadable]
-            if left_out:
-                message += f" but for files that are left out: {listed(left_out)}"
-            raise NothingChanged(
-                message,
-                hint="make the change there first; if the task needs none, submit the findings with `--report TEXT`",
-            )
+        if snapshot.tree == workspace.git.tree_of(base) and not workspace.feature.group:
+            raise nothing_changed_error(workspace, [*snapshot.left_out, *snapshot.unreadable])
 
         with self._waivable():
             refusals.refuse_new_markers(workspace, base, snapshot.tree)
@@ -161,6 +171,7 @@ class Gate:
             return snapshot, result
 
         for _ in range(MAX_PASSES):
+            self.peers = peers_as_they_are(workspace)
             result = self._validate(base, snapshot.tree)
             after_run = workspace.snapshot(store_large=True)
             if result.passed is False:
@@ -172,7 +183,8 @@ class Gate:
                 confirmed = self._confirm_for_tree(after_run, result)
                 if confirmed is not None:
                     return after_run, confirmed
-            if after_run.tree == workspace.git.tree_of(base):
+            base_tree = workspace.git.tree_of(base)
+            if after_run.tree == base_tree and snapshot.tree != base_tree:
                 raise NothingChanged(
                     "the check has undone the whole change, for example by stashing it or by switching branches",
                     hint=f"`{command('checkpoints', workspace.feature.name)}` lists the files as they were before",
@@ -183,10 +195,13 @@ class Gate:
         error = keeps_rewriting_error(workspace, "validation", previous, snapshot)
         return snapshot, CheckResult(False, "it rewrites files on every run", error)
 
+    def _history(self, tree: str) -> History:
+        return History(self._workspace, tree, self._workspace.checks, self.peers)
+
     def _remember_failure(self, tree: str, tree_after_run: str) -> None:
         """Make a failure on `tree` count where its own history would not be asked."""
         workspace = self._workspace
-        failure = History(workspace, tree, workspace.checks).last_failure()
+        failure = self._history(tree).last_failure()
         if failure is None:
             return
 
@@ -194,14 +209,16 @@ class Gate:
         # But a formatter fails because it has edited a file, so after an edit only failed tests count.
         changes = raw_diff(workspace.git, "diff-tree", "-r", tree, tree_after_run)
         if changes and (failure.tests or all(entry.status == "A" for entry in changes)):
-            History(workspace, tree_after_run, workspace.checks).add_failure(failure)
+            self._history(tree_after_run).add_failure(failure)
 
         # A request that passed on these files stays in review, and would land on the pass of its merged result.
         request = workspace.feature.review
         if request is None or request.tree != tree or request.checks != workspace.checks:
             return
+        if not has_submitted_trees(self.peers):
+            return
         if request.passed or request.carried_over:
-            change_history(workspace, request.base, tree, workspace.checks).add_failure(failure)
+            change_history(workspace, request.base, tree, workspace.checks, self.peers).add_failure(failure)
             workspace.update(lambda feature: reviews.found_flaky(feature, failure))
 
     def _validate_on_runner(self, tree: str) -> CheckResult:
@@ -236,7 +253,7 @@ class Gate:
                     tree, f"That ran on other versions of {listed(hidden)}"
                 )
 
-        result = History(workspace, tree, workspace.checks).add(result)
+        result = self._history(tree).add(result)
         if result.passed:
             were_written = tracked_files.stamps(workspace.git) != stamps_before
             if were_written and not workspace.changed_since(tree):
@@ -244,7 +261,9 @@ class Gate:
         return result
 
     def _validate_in_worktree(self) -> CheckResult:
-        with self._generated_files.watching_check():
+        with ExitStack() as watching:
+            for tracker in self._generated_files:
+                watching.enter_context(tracker.watching_check())
             return validate_worktree(self._workspace, "validation", self._workspace.validation_command)
 
     def _validate_without_woodlots_files(self, tree: str, failed: CheckResult) -> CheckResult:
@@ -256,7 +275,7 @@ class Gate:
         # If that file made the tests fail, it does so again. If not, they are flaky.
         if not self._validate_in_worktree().passed:
             return result
-        history = History(self._workspace, tree, self._workspace.checks)
+        history = self._history(tree)
         history.add(failed)
         return history.add(result)
 
@@ -312,14 +331,14 @@ class Gate:
         workspace = self._workspace
         share_submodule_commits(workspace)
         commit = workspace.git.private_commit(tree, workspace.parents(), self._message)
-        return run_trial(workspace, label, commit, workspace.checks)
+        return run_trial(workspace, label, commit, workspace.checks, self.peers)
 
     def _earlier_failure(self, base: str, tree: str, result: CheckResult) -> FailedRun | None:
         """Return an earlier failure of a change that has now passed, which makes it flaky."""
         if not result.passed:
             return None
         # This history is of the change, so it stays flaky on whatever base it is submitted again.
-        history = change_history(self._workspace, base, tree, self._workspace.checks)
+        history = change_history(self._workspace, base, tree, self._workspace.checks, self.peers)
         if result.flaky:
             history.add_failure(result.flaky)
         return history.last_failure()

@@ -21,7 +21,9 @@ from woodlot.model.review.patch import (
 from woodlot.model.text import listed
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
+from woodlot.operations.core.trees import Trees
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.review.submitted import review_of
 from woodlot.system import diffs, filters
 from woodlot.system.git import Git
 from woodlot.system.snapshot import Entry, raw_diff, tree_with_entries
@@ -42,16 +44,20 @@ class Dropped(NamedTuple):
 def possible_paths(fleet: Fleet, feature: Feature, typed: str) -> list[str]:
     """Return the paths in the feature's tree that a typed path may mean, the likeliest first.
 
-    It is read from the caller's folder, if that leads into the worktree or the main checkout, and then from the top.
+    It is read from the caller's folder, if that leads into a worktree or a main checkout, and then from the top.
     """
     if fleet.context.via != "cli":
         return [typed]  # it was picked from a list, not typed
 
     from_top = os.path.normpath(typed)
     absolute = Path(os.path.normpath((fleet.context.cwd or feature.worktree) / typed))
-    for root in (feature.worktree, Path(feature.repo)):
+    members = fleet.members(feature)
+    roots = [(member, member.worktree) for member in members] + [
+        (member, Path(member.repo)) for member in members
+    ]
+    for member, root in roots:
         if absolute.is_relative_to(root):
-            from_cwd = str(absolute.relative_to(root))
+            from_cwd = os.path.normpath(member.path_prefix / absolute.relative_to(root))
             return list(dict.fromkeys([from_cwd, from_top]))
     return [from_top]
 
@@ -75,26 +81,44 @@ def changes_at(fleet: Fleet, feature: Feature, changes: Sequence[FileChange], ty
 @operation("drop")
 def preview_drop(fleet: Fleet, feature: Feature, base: str, tree: str, place: Place) -> FileDiff:
     """Return the diff that a drop at this place would take out."""
-    git = fleet.repository(feature).git
-    change = changes_at(fleet, feature, diffs.file_changes(git, base, tree), place.path)[0]
-    file = diffs.file_diff(git, base, tree, change)
+    trees = Trees(Workspace(fleet, feature))
+    change = changes_at(fleet, feature, trees.file_changes(base, tree), place.path)[0]
+    file = trees.file_diff(base, tree, change)
     if not place.lines:
         return file
     return file._replace(hunks=_hunks_at(feature, file, place))
 
 
-def droppable_changes(workspace: Workspace, review: Review) -> list[FileChange]:
+def droppable_changes(workspace: Workspace) -> list[FileChange]:
     """Return the request's changed files, followed by those that only its commits touch."""
-    git = workspace.repository.git
-    changes = diffs.file_changes(git, review.base, review.tree)
-    committed = diffs.paths_touched(git, diffs.commits_between(git, [review.base], review.parents))
-    history_only = committed - {path for change in changes for path in change.paths}
-    return changes + [FileChange(path, "deleted", 0, 0, ()) for path in sorted(history_only)]
+    droppable = []
+    for member in workspace.members:
+        git = member.repository.git
+        review = review_of(member.feature)
+        changes = diffs.file_changes(git, review.base, review.tree)
+        committed = diffs.paths_touched(git, diffs.commits_between(git, [review.base], review.parents))
+        history_only = committed - {path for change in changes for path in change.paths}
+        changes += [FileChange(path, "deleted", 0, 0, ()) for path in sorted(history_only)]
+        droppable += [change.under(member.feature.path_prefix) for change in changes]
+    return droppable
 
 
-def drop_from_tree(workspace: Workspace, review: Review, parts: Sequence[Place]) -> Dropped:
-    """Build the request's tree with these parts as the base has them. The worktree is not touched."""
+def drop_from_trees(workspace: Workspace, parts: Sequence[Place]) -> dict[Workspace, Dropped]:
+    """Return the outcome of a drop for each repository that the parts are in. No worktree is touched."""
+    changes = droppable_changes(workspace)
+    named: dict[Workspace, list[tuple[FileChange, Place]]] = {}
+    for part in parts:
+        for change in changes_at(workspace.fleet, workspace.feature, changes, part.path):
+            _refuse_submodule(workspace.feature, change)
+            member, _ = Trees(workspace).locate(change.path)
+            named.setdefault(member, []).append((change.without(member.feature.path_prefix), part))
+    return {member: _drop_from_tree(member, own_parts) for member, own_parts in named.items()}
+
+
+def _drop_from_tree(workspace: Workspace, parts: Sequence[tuple[FileChange, Place]]) -> Dropped:
+    """Build one repository's tree with these parts as its base has them. Each is a file and a place in it."""
     git = workspace.repository.git
+    review = review_of(workspace.feature)
     whole, hunks_by_file = _choose_files_and_hunks(workspace, review, parts)
 
     reverting = {entry.path: entry for entry in raw_diff(git, "diff-tree", "-r", review.tree, review.base)}
@@ -110,26 +134,23 @@ def drop_from_tree(workspace: Workspace, review: Review, parts: Sequence[Place])
 
 
 def _choose_files_and_hunks(
-    workspace: Workspace, review: Review, parts: Sequence[Place]
+    workspace: Workspace, review: Review, parts: Sequence[tuple[FileChange, Place]]
 ) -> tuple[set[str], dict[FileChange, dict[int, Hunk]]]:
     """Return the paths that the parts name whole, and the hunks that they name in each file, by first line."""
     git = workspace.repository.git
-    feature = workspace.feature
-    changes = droppable_changes(workspace, review)
-
     whole: set[str] = set()
     hunks_by_file: dict[FileChange, dict[int, Hunk]] = {}
-    for part in parts:
-        for change in changes_at(workspace.fleet, feature, changes, part.path):
-            _refuse_submodule(feature, change)
-            hunks = []
-            if part.lines:
-                hunks = _hunks_at(feature, diffs.file_diff(git, review.base, review.tree, change), part)
+    for change, place in parts:
+        hunks = []
+        if place.lines:
+            hunks = _hunks_at(
+                workspace.feature, diffs.file_diff(git, review.base, review.tree, change), place
+            )
 
-            if hunks and change.status in ("modified", "renamed"):
-                hunks_by_file.setdefault(change, {}).update({hunk.new.start: hunk for hunk in hunks})
-            else:
-                whole.update(change.paths)
+        if hunks and change.status in ("modified", "renamed"):
+            hunks_by_file.setdefault(change, {}).update({hunk.new.start: hunk for hunk in hunks})
+        else:
+            whole.update(change.paths)
     return whole, hunks_by_file
 
 

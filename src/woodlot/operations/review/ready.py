@@ -2,6 +2,7 @@
 
 import os
 import time
+from functools import partial
 
 from woodlot.model.errors import WrongState
 from woodlot.model.features.lifecycle import PREPARING, Phase, Purpose
@@ -16,20 +17,22 @@ from woodlot.model.transitions.phases import BackgroundCheck, refuse_closed, ref
 from woodlot.operations.core.ask_supervisor import ask_supervisor
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
+from woodlot.operations.core.trees import Trees
 from woodlot.operations.core.wake import wake_supervisor
-from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.core.workspace import Change, Workspace
 from woodlot.operations.evidence.request import request_evidence_for_review
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.review.ahead import can_check_ahead
 from woodlot.operations.review.attachments import checked_attachments, save_attachments
-from woodlot.operations.review.gate import Gate
+from woodlot.operations.review.joint_gate import freeze_all
 from woodlot.operations.review.report import as_report, submit_report
+from woodlot.operations.review.submitted import checks_summary
 from woodlot.operations.sessions.stages import finish_stage
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.check_slots import stop_own_check_ahead
 from woodlot.operations.worktree.checkpoints import save_checkpoint
 from woodlot.system import clock
-from woodlot.system.ref_files import branch_stamp
+from woodlot.system.ref_files import targets_stamp
 
 
 @operation("ready")
@@ -58,7 +61,7 @@ def ready(
         fleet.distrust_earlier_results()
 
     cwd = fleet.context.cwd
-    folder = cwd if cwd and cwd.is_relative_to(feature.worktree) else feature.worktree
+    folder = cwd if cwd and cwd.is_relative_to(feature.outer_folder(feature.worktree)) else feature.worktree
     include = tuple(os.path.relpath(folder / path, feature.worktree) for path in include)
     attach = checked_attachments(cwd or folder, folder, attach)
     if fleet.caller.is_agent:
@@ -76,7 +79,7 @@ def ready(
         return Done(workspace.feature, f"The {feature.stage} stage of {feature.name} is finished.")
     return Done(
         workspace.feature,
-        f"{feature.name} is ready for review. Checks: {review.summary}.",
+        f"{feature.name} is ready for review. Checks: {checks_summary(workspace)}.",
         command("review", feature.name),
     )
 
@@ -102,8 +105,15 @@ def finish_work(
         finish_stage(workspace)
         return None
     save_attachments(workspace, attach)
-    workspace.generated_files.forget(include)
+    include_generated_files(workspace, include)
     return submit(workspace, message, anyway=anyway)
+
+
+def include_generated_files(workspace: Workspace, paths: tuple[str, ...]) -> None:
+    """Have these files submitted, although a script wrote them."""
+    located = [Trees(workspace).locate(path) for path in paths]
+    for member in workspace.members:
+        member.generated_files.forget(own_path for owner, own_path in located if owner is member)
 
 
 def submit(
@@ -111,42 +121,50 @@ def submit(
 ) -> Review:
     """Run the gate, and put the feature in review with the new request. Needs the feature's lock.
 
-    `Gate` describes the two flags.
+    `Gate` describes the two flags. Every repository of the feature is submitted, and the lead's request is returned.
     """
+    workspace = workspace.lead
     feature = workspace.feature
     _require_submittable(feature)
     message = as_commit_message(message) or _default_message(feature)
-    workspace.update(lambda current: reviews.propose(current, message))
+    workspace.update_all(lambda current: reviews.propose(current, message))
 
-    workspace.require_worktree()
+    for member in workspace.members:
+        member.require_worktree()
     stop_own_check_ahead(workspace)  # it starts again when the feature's lock is free
     save_checkpoint(workspace, "ready", staged_too=True)
-    target_stamp = branch_stamp(feature.git_dir, feature.target)
-    review = Gate(workspace, anyway=anyway, keep_in_review=keep_in_review).freeze(message)
+    target_stamp = targets_stamp(member.feature for member in workspace.members)
+    requests = freeze_all(workspace, message, anyway=anyway, keep_in_review=keep_in_review)
 
-    wants_check_ahead = can_check_ahead(workspace, review)
+    wants_check_ahead = can_check_ahead(requests)
     is_entering_review = feature.phase is not Phase.REVIEW
+    cannot_conflict = all(
+        review.onto == review.base and member.feature.base_branch == member.feature.target
+        for member, review in requests.items()
+    )
 
-    def submitted(current: Feature) -> Feature:
-        current = reviews.submit(current, review, clock.now())
-        if (
-            review.onto == review.base and current.base_branch == current.target
-        ):  # so there can be no conflict
-            current = landings.record_conflicts_sought(current, review, target_stamp)
+    def after_submission(lead: Feature) -> Feature:
+        if cannot_conflict:
+            lead = landings.record_conflicts_sought(lead, lead.review, target_stamp)
         if is_entering_review:
-            current = reviews.begin_review_round(current, time.time(), workspace.config.reviewer)
+            lead = reviews.begin_review_round(lead, time.time(), workspace.config.reviewer)
         if wants_check_ahead:
-            current = phases.request_background_check(current, BackgroundCheck.AHEAD)
-        return current
+            lead = phases.request_background_check(lead, BackgroundCheck.AHEAD)
+        return lead
 
-    workspace.update(submitted, did="ready", anyway=anyway)
+    submissions: list[tuple[Workspace, Change]] = [
+        (member, partial(reviews.submit, review=review, now=clock.now()))
+        for member, review in requests.items()
+    ]
+    workspace.update_members([*submissions, (workspace, after_submission)], did="ready", anyway=anyway)
     if wants_check_ahead or (is_entering_review and workspace.config.reviewer):
         wake_supervisor(workspace.fleet)
     request_evidence_for_review(workspace)
     save_checkpoint(workspace, "ready")
     if is_entering_review:
-        scripts.run_post_hook(workspace, Phase.REVIEW)
-    return review
+        for member in workspace.members:
+            scripts.run_post_hook(member, Phase.REVIEW)
+    return requests[workspace]
 
 
 def as_commit_message(text: str) -> str:

@@ -1,16 +1,15 @@
-"""The review request as a person sees it before they approve, and the operations that show it."""
+"""The operations that show a request, and the gathering of all that they show."""
 
-from msgspec import field
+from functools import partial
 
-from woodlot.model.checks.status import has_passed
+from woodlot.model.checks.status import check_status, has_passed
 from woodlot.model.errors import CheckError, MergeConflict
+from woodlot.model.features import groups
 from woodlot.model.features.display_state import landing_verb
 from woodlot.model.features.lifecycle import Purpose
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature, Revert, Review
-from woodlot.model.results import Result
-from woodlot.model.review.patch import FileChange
-from woodlot.model.review.request_id import request_id
+from woodlot.model.review.request_id import joint_request_id, request_id
 from woodlot.model.text import listed
 from woodlot.model.transitions import reviews
 from woodlot.operations.core.fleet import Fleet
@@ -19,10 +18,11 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.evidence.request import request_evidence_for_review
 from woodlot.operations.review import rounds
 from woodlot.operations.review.ahead import refresh_check_ahead
-from woodlot.operations.review.conflicts import RequestConflicts, request_conflicts
+from woodlot.operations.review.conflicts import request_conflicts
 from woodlot.operations.review.discussion import Discussion, build_discussion
 from woodlot.operations.review.folding import folded_files
 from woodlot.operations.review.gate import NothingChanged
+from woodlot.operations.review.joint_request import as_one_request
 from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.notes import (
     parent_notes,
@@ -30,59 +30,17 @@ from woodlot.operations.review.notes import (
     red_flag_notes,
 )
 from woodlot.operations.review.ready import submit
+from woodlot.operations.review.request_result import ReviewRequest
 from woodlot.operations.review.shown import with_fetched_request
 from woodlot.operations.review.submitted import (
     incoming_commits,
     review_being_checked,
     review_of,
+    reviews_of,
 )
 from woodlot.operations.review.submodule_notes import submodule_change_notes
 from woodlot.system import diffs
-from woodlot.system.diffs import Commit
 from woodlot.system.git import Git
-
-
-class ReviewRequest(Result, frozen=True):
-    """Everything that a person is shown, and approves."""
-
-    name: str  # the feature's key in the registry
-    address: str  # the shortest name that means the feature from any folder
-    request: str  # the request's id, which covers the base, the tree, the commits and the message
-    task: str  # what the agent was asked to do
-    repo: str  # the main checkout of the repository
-    target: str  # the branch that the feature lands on
-    branch: str  # the feature's branch
-    base_branch: str  # the branch that the feature was started from
-    base_commit: str  # the commit that the change is measured from
-    tree: str  # the git tree that was submitted
-    report: str  # the findings that were submitted in place of a change, if any
-    message: str  # the commit message
-    message_lands: bool  # false if the branch's commits hold the whole change, under other messages
-    replaced_messages: list[str]  # the messages of earlier requests that no commit will carry
-    checks_passed: bool | None  # false if a run has failed or is flaky; null if no run gave a result
-    checks_summary: str  # what the check said at `ready`
-    checks_command: str  # the validation command that was run
-    checks_running: bool  # the check has not ended, so the request may yet change; approval waits for it
-    checks_at: str | None  # when the check ran
-    checks_where: str | None  # where the check ran
-    checks_output: str  # the end of what the check printed, if it failed
-    objection: str  # what has failed since a person changed the request; approval is refused meanwhile
-    baseline_failure: str  # the end of what the baseline printed, if it failed before the work began
-    files: list[FileChange]  # the changed files
-    folded: dict[str, str]  # the lock files and generated files among them, each with its kind
-    conflicts: RequestConflicts  # what the change would conflict with
-    commits: list[Commit]  # the commits that the branch has already
-    incoming: list[Commit]  # the commits of the target's upstream that lie under the change, and land with it
-    history_only: list[str]  # the files that the branch's commits touch and the final change does not
-    notes: list[str]  # what deserves a second look
-    last_reviewed_tree: str | None  # the tree that a person saw last, if it was another one
-    since_tree: str | None  # the last reviewed tree, with the base's later commits merged in
-    since_last_review: list[FileChange]  # what has changed since then, with nothing that came from the base
-    last_review_answered: bool  # the person approved that tree or sent it back, so they have read it
-    unchanged: bool  # this is the change that a person last approved or sent back, submitted again
-    approved: bool  # a person has approved this request
-    land: str  # how the feature will land: merge or pr
-    discussion: Discussion = field(name="*discussion")
 
 
 @operation("review")
@@ -96,12 +54,15 @@ def open_review(fleet: Fleet, feature: Feature) -> ReviewRequest:
         workspace = Workspace(fleet, feature)
         location = location_of(workspace)
         location.refresh_request(renew=True)
-        review = review_of(workspace.feature)
+        review_of(workspace.feature)
         if location.needs_resubmitting():
             fleet.report.step(f"{feature.name} has changed since it was checked")
-            review = _resubmit(workspace)
+            _resubmit(workspace)
 
-        workspace.update(lambda feature: reviews.record_opened(feature, review.tree))
+        workspace.update_members(
+            (member, partial(reviews.record_opened, tree=review_of(member.feature).tree))
+            for member in workspace.members
+        )
         refresh_check_ahead(workspace)
         request_evidence_for_review(workspace)
         return current_request(workspace)
@@ -113,7 +74,7 @@ def request_being_checked(fleet: Fleet, feature: Feature) -> ReviewRequest | Non
     review = review_being_checked(fleet, feature)
     if review is None:
         return None
-    return _build_request(Workspace(fleet, fleet.current(feature)), review, running=True)
+    return _build_request(Workspace(fleet, fleet.current(feature)), [review], running=True)
 
 
 @query
@@ -121,9 +82,10 @@ def present_request(fleet: Fleet, feature: Feature) -> str | None:
     """Return the id of the request that is being checked or is in review, if there is one."""
     feature = fleet.current(feature)
     review = review_being_checked(fleet, feature)
-    if review is None and feature.open:
-        review = feature.review
-    return request_id(review) if review else None
+    if review:
+        return request_id(review)
+    submitted = [member.review for member in fleet.members(feature) if member.review and member.open]
+    return joint_request_id(submitted) if submitted else None
 
 
 @query
@@ -145,11 +107,11 @@ def require_review(fleet: Fleet, feature: Feature) -> None:
         location_of(Workspace(fleet, feature)).require_own_branch()
 
 
-def _resubmit(workspace: Workspace) -> Review:
+def _resubmit(workspace: Workspace) -> None:
     """Submit a changed worktree again. If it fails, add a reviewer's ways forward to the error's hint."""
     try:
         with workspace.fleet.acting_as_woodlot():
-            return submit(workspace)
+            submit(workspace)
     except CheckError as error:
         name = workspace.feature.name
         advice = f"fix it and review again, or send it back with `{command('revise', name, '-m FEEDBACK')}`"
@@ -161,12 +123,27 @@ def _resubmit(workspace: Workspace) -> Review:
 
 def current_request(workspace: Workspace) -> ReviewRequest:
     """Return the request that is in the workspace's record. Refuse if the feature is not in review."""
-    review = reviews.without_stale_result(review_of(workspace.feature))
-    return _build_request(workspace, review, running=False)
+    requests = [reviews.without_stale_result(review) for review in reviews_of(workspace)]
+    return _build_request(workspace, requests, running=False)
 
 
-def _build_request(workspace: Workspace, review: Review, *, running: bool) -> ReviewRequest:
-    """Gather all that is shown of a request. `running` says that its check has not ended."""
+def _build_request(workspace: Workspace, requests: list[Review], *, running: bool) -> ReviewRequest:
+    """Gather all that is shown of a feature's requests. `running` says that the check has not ended."""
+    joined = groups.joined_review(requests)
+    discussion = build_discussion(workspace, joined.base, joined.tree)
+    parts = [
+        _build_part(member, review, discussion, running=running)
+        for member, review in zip(workspace.members, requests, strict=True)
+    ]
+    if not workspace.feature.group:
+        return parts[0]
+    return as_one_request([member.feature for member in workspace.members], parts, joint_request_id(requests))
+
+
+def _build_part(
+    workspace: Workspace, review: Review, discussion: Discussion, *, running: bool
+) -> ReviewRequest:
+    """Gather what is shown of one repository's request."""
     feature = workspace.feature
     git = workspace.repository.git
     commits = diffs.commits_between(git, [review.base], review.parents)
@@ -182,10 +159,9 @@ def _build_request(workspace: Workspace, review: Review, *, running: bool) -> Re
 
     approved = feature.approval is not None and not running
     unchanged = not (approved or review.report) and rounds.is_unchanged(feature, review, since_last_review)
-    discussion = build_discussion(workspace, review.base, review.tree)
     will_merge = landing_verb(feature) == "merge"
 
-    notes = [rounds.UNCHANGED] if unchanged else []
+    notes = [rounds.UNCHANGED] if unchanged and not feature.group else []
     notes += conflicts.notes(feature.target)
     notes += parent_notes(workspace, review)
     notes += location_of(workspace).review_notes()
@@ -218,7 +194,9 @@ def _build_request(workspace: Workspace, review: Review, *, running: bool) -> Re
         message=review.message,
         message_lands=rounds.message_lands(workspace, review, commits),
         replaced_messages=rounds.replaced_messages(workspace, review, commits),
-        checks_passed=has_passed(discussion.check_status, review) if discussion.check_status else None,
+        checks_passed=has_passed(check_status(feature, feature.review), review)
+        if feature.review and not running
+        else None,
         checks_summary=review.summary,
         checks_command=review.checks.validation if review.checks else "",
         checks_running=running,
@@ -241,6 +219,7 @@ def _build_request(workspace: Workspace, review: Review, *, running: bool) -> Re
         unchanged=unchanged,
         approved=approved,
         land=landing_verb(feature),
+        repositories=[],
         discussion=discussion,
     )
 

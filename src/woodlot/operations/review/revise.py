@@ -1,12 +1,14 @@
 """`revise`: sending a feature back from review, with feedback for its agent."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from woodlot.model.errors import BadInput, NotFound, Unreachable, WrongState
 from woodlot.model.features.lifecycle import Phase, Purpose
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature, Need
+from woodlot.model.landing.pull_requests import pr_of
 from woodlot.model.results import Done
 from woodlot.model.review.comments import as_feedback
 from woodlot.model.sessions import prompts
@@ -17,7 +19,8 @@ from woodlot.operations.core.ask_supervisor import ask_supervisor
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.outbox import queue_message
-from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.core.trees import Trees
+from woodlot.operations.core.workspace import Change, Workspace
 from woodlot.operations.review.comments import current_comments, unsent_comments
 from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.sessions.ask import refuse_while_asked
@@ -80,21 +83,23 @@ def _is_feedback_on_its_way(before: Feature, after: Feature, feedback: str) -> b
 def pull_request_comments(fleet: Fleet, feature: Feature) -> str:
     """Return the unresolved comments on the feature's pull request, as text for a person to read and pass on."""
     hint = command("revise", feature.name, "-m FEEDBACK")
-    if feature.pr is None or not feature.tracked:
+    members = [member for member in fleet.members(feature) if member.tracked]
+    if not members:
         raise NotFound(f"{feature.name} has no open pull request", hint=hint)
 
-    from woodlot.forges.catalog import (
-        forge_of,  # imported here, as a merge or a plain `revise` needs no forge
-    )
-
-    comments = forge_of(feature.pr, fleet.env).unresolved_comments(feature.pr.number)
-    if not comments:
-        raise NotFound(f"pull request #{feature.pr.number} has no unresolved comments", hint=hint)
+    from woodlot.forges.catalog import forge_of  # a merge or a plain `revise` needs no forge
 
     paragraphs = []
-    for comment in comments:
-        place = f"{comment.path}:{comment.line}" if comment.line else comment.path
-        paragraphs.append(f"{place or 'The whole change'} ({comment.author})\n{comment.body.strip()}")
+    for member in members:
+        pr = pr_of(member)
+        for comment in forge_of(pr, fleet.env).unresolved_comments(pr.number):
+            place = member.path_prefix + comment.path if comment.path else member.labelled("The whole change")
+            if comment.line:
+                place += f":{comment.line}"
+            paragraphs.append(f"{place} ({comment.author})\n{comment.body.strip()}")
+    if not paragraphs:
+        numbers = " or ".join(f"#{pr_of(member).number}" for member in members)
+        raise NotFound(f"pull request {numbers} has no unresolved comments", hint=hint)
     return printable("\n\n".join(paragraphs).replace("\r\n", "\n"))
 
 
@@ -116,16 +121,18 @@ def _revise_merged(workspace: Workspace, feedback: str) -> None:
     location_of(workspace).announce_reopening(with_message=has_feedback)
 
 
-def reopen_after_merge(workspace: Workspace, along_with: Callable[[Feature], Feature]) -> None:
+def reopen_after_merge(workspace: Workspace, along_with: Change) -> None:
     """Open a merged feature for more work. `along_with` is another change to its record, for the same write."""
-    base = base_for_more_work(workspace, workspace.gate_git.tip(workspace.feature.branch))
 
-    def reopened(feature: Feature) -> Feature:
+    def reopened(feature: Feature, base: str) -> Feature:
         feature = hosted.add_pending_decision(feature, hosted.REVISE)
-        feature = creation.reopen_after_merge(feature, base, clock.now())
-        return along_with(feature)
+        return creation.reopen_after_merge(feature, base, clock.now())
 
-    workspace.update(reopened, did="revise")
+    changes: list[tuple[Workspace, Change]] = []
+    for member in workspace.members:
+        base = base_for_more_work(member, member.gate_git.tip(member.feature.branch))
+        changes.append((member, partial(reopened, base=base)))
+    workspace.update_members([*changes, (workspace, along_with)], did="revise")
 
 
 def _repeat_stage(workspace: Workspace, feedback: str) -> None:
@@ -159,24 +166,24 @@ def reopen(
     `why` is for the history.
     """
     feature = workspace.feature
-    if feature.phase is Phase.IMPLEMENTING and message and feature.tracked:
+    has_pull_request = any(member.feature.tracked for member in workspace.members)
+    if feature.phase is Phase.IMPLEMENTING and message and has_pull_request:
         send_back(workspace, message, why=why)  # its pull request is being fixed already
         return
 
     refuse_closed(feature)
     if feature.phase is not Phase.REVIEW:
         raise WrongState(f"{feature.name} is not in review", hint=_hint_outside_review(feature, message))
-    scripts.run_pre_hook(workspace, Phase.IMPLEMENTING)
+    for member in workspace.members:
+        scripts.run_pre_hook(member, Phase.IMPLEMENTING)
 
-    # Feedback answers the request that the person has read, which need not be the latest.
-    answered_tree = (shown or feature.opened_tree) if message else ""
-
-    def answered(current: Feature) -> Feature:
-        if answered_tree:
-            current = reviews.record_answered(current, answered_tree)
-        return reviews.comments_sent(current, comments)
-
-    send_back(workspace, message, answered, why=why)
+    changes: list[tuple[Workspace, Change]] = [(workspace, partial(reviews.comments_sent, numbers=comments))]
+    for member, shown_tree in Trees(workspace).each(shown):
+        # Feedback answers the request that the person has read, which need not be the latest.
+        answered_tree = shown_tree or member.feature.opened_tree
+        if message and answered_tree:
+            changes.append((member, partial(reviews.record_answered, tree=answered_tree)))
+    send_back(workspace, message, changes, why=why)
 
 
 def _hint_outside_review(feature: Feature, message: str) -> str:
@@ -189,33 +196,31 @@ def _hint_outside_review(feature: Feature, message: str) -> str:
 
 
 def send_back(
-    workspace: Workspace,
-    message: str,
-    along_with: Callable[[Feature], Feature] = lambda feature: feature,
-    *,
-    why: str = "",
+    workspace: Workspace, message: str, along_with: Sequence[tuple[Workspace, Change]] = (), *, why: str = ""
 ) -> None:
     """Return a feature to its agent with a message, which may be empty. Needs the feature's lock.
 
-    One that is being fixed already only gets the message. `along_with` is another change for the same write, and
-    `why` is for the history.
+    One that is being fixed already only gets the message. `along_with` are changes to its members for the same write,
+    and `why` is for the history.
     """
-    _discard_ready_request(workspace)
-    with_message = queue_message(workspace.files, message)
-    is_in_review = workspace.feature.phase is Phase.REVIEW
-    must_wait = is_in_review and bool(message) and must_wait_for_slot(workspace)
+    lead = workspace.lead
+    _discard_ready_request(lead)
+    with_message = queue_message(lead.files, message)
+    is_in_review = lead.feature.phase is Phase.REVIEW
+    must_wait = is_in_review and bool(message) and must_wait_for_slot(lead)
 
     def sent_back(feature: Feature) -> Feature:
         feature = hosted.add_pending_decision(feature, hosted.REVISE)
         if is_in_review:
             feature = reviews.reopen(feature)
             feature = runs.set_awaiting_slot(feature, must_wait)
-        return along_with(with_message(feature))
+        return with_message(feature)
 
-    workspace.update(sent_back, did="revise", why=why)
+    lead.update_members([(lead, sent_back), *along_with], did="revise", why=why)
     if is_in_review:
-        scripts.run_post_hook(workspace, Phase.IMPLEMENTING)
-    location_of(workspace).announce_reopening(with_message=bool(message))
+        for member in lead.members:
+            scripts.run_post_hook(member, Phase.IMPLEMENTING)
+    location_of(lead).announce_reopening(with_message=bool(message))
 
 
 def _discard_ready_request(workspace: Workspace) -> None:

@@ -20,15 +20,17 @@ from woodlot.model.sessions import prompts
 from woodlot.model.supervisor.decisions import Action
 from woodlot.model.text import counted, plain, printable, shortened
 from woodlot.model.transitions import reviews
-from woodlot.operations.checks.temporary_checkout import temporary_checkout
+from woodlot.operations.checks.peers import Peer
+from woodlot.operations.checks.temporary_checkout import folder_in, temporary_checkouts
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
+from woodlot.operations.core.trees import Trees
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.review.comments import draft_comment
 from woodlot.operations.review.shown import shown_review
 from woodlot.operations.sandbox.sandbox import for_second_opinion
-from woodlot.system import diffs, environment, files, programs
+from woodlot.system import environment, files, programs
 from woodlot.system.scripts import run_script
 
 _LONGEST_INLINE_PATCH = 60_000  # bytes; the prompt travels as one argument
@@ -59,7 +61,7 @@ def background_opinion(fleet: Fleet, feature: Feature) -> None:
     feature = fleet.current(feature)
     if feature.review and feature.opinion and not feature.opinion.summary:
         with suppress(WoodlotError), fleet.acting_as_woodlot():  # the request shows what went wrong
-            _get_opinion(Workspace(fleet, feature), feature.review, feature.opinion.agent)
+            _get_opinion(Workspace(fleet, feature), shown_review(fleet, feature), feature.opinion.agent)
 
 
 def _get_opinion(workspace: Workspace, review: Review, agent: str) -> Opinion:
@@ -114,20 +116,22 @@ def _finding_as_draft(
 ) -> StoredComment:
     """Make a comment of a finding. If its place does not exist, the comment is about the whole change."""
     text = shortened(printable(text), MAX_COMMENT_BYTES // 4)
-    for prefix in ("", "./", f"{prompts.REVIEWED_FOLDER}/", "b/"):  # the ways in which agents write a path
+    # These are the ways in which agents write a path.
+    paths = [place.path.removeprefix(prefix) for prefix in ("", "./", "b/")]
+    if place.path.startswith(f"{prompts.REVIEWED_FOLDER}/"):
+        paths.append(os.path.relpath(f"/{place.path}", f"/{_project_folder(workspace)}"))
+    for path in paths:
         with suppress(WoodlotError):
-            without_prefix = place._replace(path=place.path.removeprefix(prefix))
-            return draft_comment(workspace, review.tree, without_prefix, text, author=agent)
+            return draft_comment(workspace, review.tree, place._replace(path=path), text, author=agent)
     return draft_comment(workspace, review.tree, Place(""), printable(f"{place}: {text}"), author=agent)
 
 
 def _run_reviewer(workspace: Workspace, review: Review, agent: str) -> str:
     """Run the reviewing agent on a throwaway copy of the request, and return its last message."""
     fleet = workspace.fleet
-    git = workspace.repository.git
     require_trust(fleet, workspace.repository, workspace.settings)
     client = client_for(agent, workspace.config)
-    patch = diffs.whole_patch(git, review.base, review.tree)
+    patch = Trees(workspace).whole_patch(review.base, review.tree)
     prompt = _prompt(workspace, review, patch)
 
     with ExitStack() as cleanup:
@@ -137,10 +141,7 @@ def _run_reviewer(workspace: Workspace, review: Review, agent: str) -> str:
         script = scratch / "run"
 
         # The copy lies below the agent's folder, so that its client loads no settings that the change brings.
-        copy = folder.resolve() / prompts.REVIEWED_FOLDER
-        commit = git.private_commit(review.tree, [], "For a second opinion")
-        cleanup.enter_context(temporary_checkout(workspace, commit, copy))
-        (copy / ".git").unlink()  # the reviewer gets plain files, and no way into the repository
+        _copy_request(workspace, review, folder.resolve() / prompts.REVIEWED_FOLDER, cleanup)
         (folder / prompts.REVIEWED_PATCH).write_bytes(os.fsencode(patch))
 
         args = client.read_only_command(prompt, scratch)
@@ -170,13 +171,32 @@ def _run_reviewer(workspace: Workspace, review: Review, agent: str) -> str:
     return answer
 
 
+def _copy_request(workspace: Workspace, review: Review, place: Path, cleanup: ExitStack) -> None:
+    """Put the files of a request in `place`, until `cleanup` is closed."""
+    commits = {
+        member: member.repository.git.private_commit(tree, [], "For a second opinion")
+        for member, tree in Trees(workspace).each(review.tree)
+    }
+    peers = tuple(Peer(other, commits[other], commits[other]) for other in workspace.others)
+    sites = cleanup.enter_context(temporary_checkouts(workspace, commits[workspace], peers, place))
+    for site in sites.values():
+        (site.folder / ".git").unlink()  # the reviewer gets plain files, and no way into the repository
+
+
 def _prompt(workspace: Workspace, review: Review, patch: str) -> str:
     """Return the reviewing agent's prompt, which holds the patch if that is short enough."""
     inline_patch = printable(patch)
     if len(inline_patch.encode()) >= _LONGEST_INLINE_PATCH:
         inline_patch = ""
     task = shortened(workspace.files.task(), 8000)
-    return prompts.second_opinion(task, shortened(review.message, 2000), inline_patch)
+    return prompts.second_opinion(
+        task, shortened(review.message, 2000), inline_patch, _project_folder(workspace)
+    )
+
+
+def _project_folder(workspace: Workspace) -> str:
+    """Return where the reviewing agent finds the files that the patch's paths are relative to."""
+    return str(folder_in(workspace, Path(prompts.REVIEWED_FOLDER)))
 
 
 def _describe_failure(exit_code: int | None) -> str:

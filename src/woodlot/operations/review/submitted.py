@@ -26,6 +26,18 @@ def review_of(feature: Feature) -> Review:
     raise WrongState(f"{feature.name} is not ready for review", hint=hint)
 
 
+def reviews_of(workspace: Workspace) -> list[Review]:
+    """Return the request of each of the feature's repositories. Refuse if the feature is not in review."""
+    return [review_of(member.feature) for member in workspace.members]
+
+
+def checks_summary(workspace: Workspace) -> str:
+    """Return what the checks of a feature in review said at `ready`."""
+    return "; ".join(
+        member.feature.labelled(review_of(member.feature).summary) for member in workspace.members
+    )
+
+
 def approval_of(feature: Feature) -> Approval:
     """Return the approval of a feature that is in review. Refuse if it has none."""
     review_of(feature)
@@ -36,7 +48,7 @@ def approval_of(feature: Feature) -> Approval:
 
 def changed_after_approval_error(feature: Feature, changed: list[str]) -> Conflict:
     return Conflict(
-        f"{feature.name} changed after you approved it: {listed(changed)}",
+        f"{feature.name} changed after you approved it: {listed(feature.path_prefix + path for path in changed)}",
         hint=command("review", feature.name),
     )
 

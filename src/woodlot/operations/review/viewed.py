@@ -6,6 +6,7 @@ from woodlot.model.checks.digest import digest
 from woodlot.model.features.record import Feature
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
+from woodlot.operations.core.trees import Trees
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.parts import changes_at
 from woodlot.operations.review.shown import shown_review
@@ -34,7 +35,7 @@ def mark_viewed(
         base = review.base
         tree = review.tree
 
-    changes = diffs.file_changes(workspace.repository.git, base, tree)
+    changes = Trees(workspace).file_changes(base, tree)
     digests = change_digests(workspace, base, tree)
     chosen = {digests[change.path] for path in paths for change in changes_at(fleet, feature, changes, path)}
 
@@ -47,9 +48,14 @@ def mark_viewed(
 
 def change_digests(workspace: Workspace, base: str, tree: str) -> dict[str, str]:
     """Return a digest of each changed file's change, by path. Files inside submodules are included."""
-    git = workspace.repository.git
-    digests = {entry.path: digest(entry) for entry in raw_diff(git, "diff-tree", "-r", base, tree)}
-    for move in submodules.pointer_changes(git, base, tree):
-        for change in diffs.changes_in_submodule(move) or []:
-            digests.setdefault(change.path, digest((change.path, move.old, move.new)))
+    digests = {}
+    for member, own_base, own_tree in Trees(workspace).each_pair(base, tree):
+        git = member.repository.git
+        prefix = member.feature.path_prefix
+        for entry in raw_diff(git, "diff-tree", "-r", own_base, own_tree):
+            digests[prefix + entry.path] = digest(entry._replace(path=prefix + entry.path))
+        for move in submodules.pointer_changes(git, own_base, own_tree):
+            for change in diffs.changes_in_submodule(move) or []:
+                path = prefix + change.path
+                digests.setdefault(path, digest((path, move.old, move.new)))
     return digests

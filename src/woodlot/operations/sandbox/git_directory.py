@@ -18,6 +18,10 @@ _WRITTEN_AFRESH = ("refs", "logs", "packed-refs")
 
 def agents_git_folders(workspace: Workspace) -> list[Path]:
     """Return what an agent must write to stage, diff and fetch, and with `commits = "free"` to commit."""
+    return [folder for member in workspace.members for folder in _git_folders_of_member(member)]
+
+
+def _git_folders_of_member(workspace: Workspace) -> list[Path]:
     repository = workspace.repository
     names = _fetched_into(repository)
     if workspace.feature.commits == "free":

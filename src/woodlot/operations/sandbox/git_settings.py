@@ -81,7 +81,8 @@ def variables_for_agent(workspace: Workspace, env: Environment) -> dict[str, str
     """Write a confined agent's git settings and git wrapper, and return the variables that apply them."""
     git = workspace.repository.git
     in_repository = _PUSH_REFUSAL + _STASH_REFUSAL + _NO_UPKEEP + _NO_RERERE
-    for remote in git.text("remote").splitlines():
+    remotes = [name for member in workspace.members for name in member.repository.git.text("remote").split()]
+    for remote in dict.fromkeys(remotes):
         in_repository += f"[remote {_quoted(remote)}]\ntagOpt = --no-tags\nprune = false\npruneTags = false\n"
     config = _write_config(workspace, "agent", in_repository)
     return _variables(git, config, env) | _install_wrapper(_AGENTS_WRAPPER, config, env)
@@ -116,7 +117,7 @@ def _write_config(workspace: Workspace, name: str, in_repository: str) -> Path:
     included = workspace.files.sandbox / f"{name}-repository.gitconfig"
     files.write_if_changed(included, os.fsencode(in_repository))
 
-    text = _no_push_to_servers(workspace.repository.git)
+    text = _no_push_to_servers(workspace)
     for repository in dict.fromkeys([workspace.repository, *known_repositories(workspace.fleet)]):
         pattern = re.sub(r"[][*?\\\n]", "?", str(repository.git_dir))
         for git_dirs in (pattern, f"{pattern}/"):
@@ -125,10 +126,13 @@ def _write_config(workspace: Workspace, name: str, in_repository: str) -> Path:
     return config
 
 
-def _no_push_to_servers(git: Git) -> str:
+def _no_push_to_servers(workspace: Workspace) -> str:
     """Return the settings that keep any other clone from pushing. Of the prefixes that match, the longest wins."""
     text = '[url "no-push-when-confined://"]\n'
-    for prefix in [_ANY_ADDRESS, *_remote_addresses(git)]:
+    addresses = [
+        address for member in workspace.members for address in _remote_addresses(member.repository.git)
+    ]
+    for prefix in [_ANY_ADDRESS, *addresses]:
         text += f"pushInsteadOf = {_quoted(prefix)}\n"
     # A project's tests may push to a folder that they have made, or a server that they have started.
     allowed = list(_LOCAL_PATHS)

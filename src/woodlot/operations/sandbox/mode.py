@@ -32,7 +32,7 @@ def require_sandbox(env: Environment) -> None:
 
 def scripts_are_confined(workspace: Workspace) -> bool:
     """Whether scripts that run the agent's code get a sandbox. Raises if one is required and cannot run."""
-    mode = confinement_mode(workspace.config, workspace.feature.agent)
+    mode = confinement_mode(workspace.config, workspace.lead.feature.agent)
     if mode == "never":
         return False
     if mode == "always":

@@ -93,7 +93,7 @@ def _link_targets(folder: Path) -> list[Path]:
 def _repository_folders(workspace: Workspace) -> list[Path]:
     """Return every repository and worktree that woodlot knows, and the folders where worktrees will go."""
     own = workspace.repository
-    folders = [worktree.path for worktree in own.worktrees()]
+    folders = [worktree.path for member in workspace.members for worktree in member.repository.worktrees()]
     folders += [feature.worktree for feature in workspace.fleet.local_features()]
     for repository in [own, *known_repositories(workspace.fleet)]:
         beside = repository.root.parent / f"{repository.root.name}.worktrees"
@@ -101,6 +101,8 @@ def _repository_folders(workspace: Workspace) -> list[Path]:
     worktree_folder = own.worktree_folder(workspace.config.worktree_dir)
     if not own.root.is_relative_to(worktree_folder):  # otherwise it holds much else
         folders.append(worktree_folder)
+    if workspace.feature.group:
+        folders.append(workspace.feature.outer_folder(workspace.feature.worktree))
     return folders
 
 
@@ -115,7 +117,7 @@ def _tmux_sockets(workspace: Workspace, env: Environment) -> list[Path]:
         with suppress(OSError):
             folder.mkdir(mode=0o700)  # or a server that starts later would be in reach
         paths.append(folder)
-    agent = workspace.feature.agent
+    agent = workspace.lead.feature.agent
     sockets = [tmux.current_socket(env), agent.tmux_socket if agent else ""]
     elsewhere = [Path(socket) for socket in sockets if socket and Path(socket).parent not in _real(paths)]
     return [*paths, *elsewhere]

@@ -36,7 +36,8 @@ class Sandbox(NamedTuple):
 def for_agent(workspace: Workspace, client: "Client", name: str, env: Environment) -> Sandbox:
     """Return the sandbox for the feature's agent. `name` is the agent's name in the settings."""
     policy = _with_client_state(workspace, client, name, env)
-    policy.allow([workspace.feature.worktree, *agents_git_folders(workspace)])
+    policy.allow(member.feature.worktree for member in workspace.members)
+    policy.allow(agents_git_folders(workspace))
     policy.allow(workspace.repository.root / path for path in client.files_in_main_checkout)
     if client.hooked:
         policy.allow(workspace.files.create_hook_files())
@@ -65,7 +66,7 @@ def for_script(workspace: Workspace, checkout: Path, env: Environment) -> Iterat
         return
 
     policy = common_policy(workspace, env)
-    policy.allow([checkout])
+    policy.allow(folder for _, folder in workspace.checkouts_around(checkout))
     if checkout != workspace.feature.worktree:
         policy.hide(_other_worktrees_beside(workspace, checkout))
     with (

@@ -5,7 +5,7 @@ Only the time ties a change to that command, and it may be a person's. So it is 
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -55,7 +55,8 @@ def notice_changes(fleet: Fleet, feature: Feature) -> None:
 
     survey = _Survey(fleet, repository, before, since=last_look.time())
     if all(suspect.confined for suspect in suspects):
-        changes = survey.own_branches()
+        members = [member for suspect in suspects for member in fleet.members(suspect)]
+        changes = survey.branches_of({repository, *map(fleet.repository, members)})
     else:
         changes = survey.everything()
     for suspect in suspects:
@@ -76,7 +77,7 @@ def watching_script(workspace: Workspace) -> Iterator[None]:
     yield
     ended = time.time()
     changes = _Survey(workspace.fleet, workspace.repository, first.now, since=began).everything()
-    _report(workspace.fleet, workspace.feature, changes, [(began, ended)])
+    _report(workspace.fleet, workspace.lead.feature, changes, [(began, ended)])
     workspace.reload()
 
 
@@ -91,9 +92,10 @@ class _Survey:
         self._repositories = list(dict.fromkeys([own, *known_repositories(fleet)]))
         self.now: Look = {}
 
-    def own_branches(self) -> list[_Change]:
-        """Return the unexplained changes to the branches of the feature's own repository."""
-        return self._unexplained(list(self._moved_branches(self._own)))
+    def branches_of(self, repositories: Iterable[Repository]) -> list[_Change]:
+        """Return the unexplained changes to the branches of these repositories."""
+        moves = [move for repository in repositories for move in self._moved_branches(repository)]
+        return self._unexplained(moves)
 
     def main_checkouts(self) -> list[_Change]:
         """Return the changes to the branches and main checkouts of all known repositories."""
@@ -175,9 +177,10 @@ def _is_in_use(fleet: Fleet, feature: Feature) -> bool:
         return True
     if locks.holder(fleet.home.feature_lock(feature.key)):
         return True
-    if feature.agent and not feature.agent.hooked and agent_running(feature):
+    lead = fleet.lead(feature)
+    if lead.agent and not lead.agent.hooked and agent_running(lead):
         return True
-    return fleet.files(feature).agent_activity().activity is Activity.WORKING
+    return fleet.files(lead).agent_activity().activity is Activity.WORKING
 
 
 def _is_explained(fleet: Fleet, change: _Change) -> bool:
@@ -185,8 +188,10 @@ def _is_explained(fleet: Fleet, change: _Change) -> bool:
     if change.owner is None:
         return False
     own = fleet.files(change.owner)
-    unfollowed = change.owner.holder is not None and not own.activity.exists()
-    touched = max(files.modified_at(own.activity), files.modified_at(own.log), files.modified_at(own.dev_log))
+    lead = fleet.lead(change.owner)
+    activity = fleet.files(lead).activity
+    unfollowed = lead.holder is not None and not activity.exists()
+    touched = max(files.modified_at(activity), files.modified_at(own.log), files.modified_at(own.dev_log))
     updated = clock.epoch(change.owner.updated_at) + 1 > change.earliest  # it is in whole seconds
     return unfollowed or updated or touched > change.earliest or _is_in_use(fleet, change.owner)
 
@@ -195,7 +200,7 @@ def _report(fleet: Fleet, feature: Feature, changes: list[_Change], spans: list[
     """Tell the person and the agent of the changes that fall within one of the spans."""
     names = []
     for change in changes:
-        is_own = change.owner is not None and change.owner.id == feature.id
+        is_own = change.owner is not None and change.owner.lead_id == feature.id
         is_during = any(began <= change.latest and change.earliest <= ended for began, ended in spans)
         name = printable(change.name)
         if is_during and not is_own and name not in names and name not in feature.changed_outside:

@@ -2,7 +2,7 @@
 
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 from woodlot.clients.client import Client
@@ -65,8 +65,12 @@ def running(workspace: Workspace, client: Client, args: list[str], env: Environm
         yield Running(child, child.pid)
         return
     sandbox = for_agent(workspace, client, feature.agent.kind, env)
-    backup = ObjectBackup(workspace.repository)
-    with backup.kept_current(), relay(workspace.fleet, feature) as address:
+    backups = [ObjectBackup(member.repository) for member in workspace.members]
+    with ExitStack() as during:
+        for backup in backups:
+            during.enter_context(backup.kept_current())
+        address = during.enter_context(relay(workspace.fleet, feature))
         child, pid = bubblewrap.start(sandbox.prefix, args, feature.worktree, {**sandbox.env, RELAY: address})
         yield Running(child, pid, sandbox.policy)
-    backup.restore_if_lost()
+    for backup in backups:
+        backup.restore_if_lost()

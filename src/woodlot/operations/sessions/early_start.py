@@ -27,11 +27,13 @@ def starts_early(workspace: Workspace, client: Client) -> bool:
     if workspace.feature.phase not in PREPARING or not client.hooked or workspace.config.start != "at_once":
         return False
     in_worktree = "/" in client.program[0] and not client.program[0].startswith("/")
+    return not in_worktree and any(map(_has_slow_steps, workspace.members))
+
+
+def _has_slow_steps(workspace: Workspace) -> bool:
     config = workspace.config
-    slow = (
-        workspace.validation_command or config.baseline_command or config.hooks or needs_setting_up(workspace)
-    )
-    return bool(slow) and not in_worktree
+    has_scripts = workspace.validation_command or config.baseline_command or config.hooks
+    return bool(has_scripts) or needs_setting_up(workspace)
 
 
 @contextmanager

@@ -59,9 +59,10 @@ def open_conversation(workspace: Workspace, client: Client, env: Environment) ->
         briefing=_briefing(workspace, client),
         prompt=prompt,
         resume=resume,
-        check=workspace.validation_command,
+        check=_all_checks(workspace),
         rules=list(read_state(workspace.fleet.home, workspace.repository.git_dir).allowed),
         git_folders=agents_git_folders(workspace),
+        others=[other.feature for other in workspace.others],
     )
     _tell_hook_what_is_allowed(workspace, only_own_commands=client.hook_would_override_user(launch))
     return Opening(client.command(launch), client.variables(launch), bool(prompt))
@@ -70,7 +71,7 @@ def open_conversation(workspace: Workspace, client: Client, env: Environment) ->
 def _tell_hook_what_is_allowed(workspace: Workspace, *, only_own_commands: bool) -> None:
     """Write the file from which `hook/allowing.py` learns the check, and where the person's rules are."""
     allowed = {
-        "check": workspace.validation_command,
+        "check": _all_checks(workspace),
         "confined": workspace.feature.confined,
         "onlyOwnCommands": only_own_commands,
     }
@@ -82,7 +83,31 @@ def _tell_hook_what_is_allowed(workspace: Workspace, *, only_own_commands: bool)
 def _briefing(workspace: Workspace, client: Client) -> str:
     """Return the standing instructions that tell the agent how to work in this feature."""
     text = prompts.briefing(workspace.feature, workspace.validation_command)
-    return text + _folder_instructions(workspace, client)
+    text += _folder_instructions(workspace, client)
+    if workspace.others:
+        text += prompts.ACROSS_REPOSITORIES
+    for other in workspace.others:
+        text += _about_other_repository(other, client, _MAX_INSTRUCTION_BYTES // len(workspace.others))
+    return text
+
+
+def _all_checks(workspace: Workspace) -> str:
+    """Return the validation commands of all the feature's repositories as one, for the agent to run unasked."""
+    return " && ".join(member.validation_command for member in workspace.members if member.validation_command)
+
+
+def _about_other_repository(other: Workspace, client: Client, most_bytes: int) -> str:
+    """Return the briefing about another repository of the feature, with its instruction files.
+
+    A client reads those only of the folder that it runs in.
+    """
+    worktree = other.feature.worktree
+    names = [name for name in client.instruction_files if (worktree / name).is_file()]
+    names = names or [name for name in ("AGENTS.md", "CLAUDE.md") if (worktree / name).is_file()]
+    paths = {other.feature.path_prefix + name: worktree / name for name in names}
+    return prompts.other_repository(
+        other.feature, other.validation_command, _read_instructions(paths, most_bytes)
+    )
 
 
 def _folder_instructions(workspace: Workspace, client: Client) -> str:
@@ -95,20 +120,20 @@ def _folder_instructions(workspace: Workspace, client: Client) -> str:
         return ""
 
     folders = [*reversed(Path(feature.folder).parents[:-1]), Path(feature.folder)]
-    paths = [folder / name for folder in folders for name in client.instruction_files]
-    texts = {
-        str(path): files.head(feature.worktree / path, _MAX_INSTRUCTION_BYTES + 1)
-        for path in paths
-        if (feature.worktree / path).is_file()
+    names = [str(folder / name) for folder in folders for name in client.instruction_files]
+    paths = {name: feature.worktree / name for name in names if (feature.worktree / name).is_file()}
+    return prompts.started_in(feature.folder, _read_instructions(paths, _MAX_INSTRUCTION_BYTES))
+
+
+def _read_instructions(paths: dict[str, Path], most_bytes: int) -> dict[str, str]:
+    """Return the text of each file by its name or, if they are too long together, a request to read it."""
+    texts = {name: files.head(path, most_bytes + 1) for name, path in paths.items()}
+    if sum(len(text) for text in texts.values()) > most_bytes:
+        return dict.fromkeys(texts, "Read that file first.")
+    return {
+        name: printable(text.decode("utf-8-sig", "replace").replace("\r\n", "\n"))
+        for name, text in texts.items()
     }
-    fits = sum(len(text) for text in texts.values()) <= _MAX_INSTRUCTION_BYTES
-    instructions = {}
-    for name, text in texts.items():
-        if fits:
-            instructions[name] = printable(text.decode("utf-8-sig", "replace").replace("\r\n", "\n"))
-        else:
-            instructions[name] = "Read that file first."
-    return prompts.started_in(feature.folder, instructions)
 
 
 def _with_messages(workspace: Workspace, client: Client, prompt: str) -> str:

@@ -13,7 +13,7 @@ from woodlot.model.transitions import runs
 from woodlot.model.transitions.phases import refuse_closed
 from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.lookup import unfinished_in
+from woodlot.operations.core.lookup import features_in
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.outbox import queue_message
 from woodlot.operations.core.workspace import Workspace
@@ -30,7 +30,7 @@ _STAGGER = 5  # seconds, at most, that one agent gets to itself
 @operation("resume")
 def resumable(fleet: Fleet, repository: Repository | None = None) -> list[Feature]:
     """Return the features whose agents have stopped and can be resumed, in one repository or in all."""
-    return [feature for feature in unfinished_in(fleet, repository) if _is_resumable(feature)]
+    return [feature for feature in features_in(fleet, repository) if _is_resumable(feature)]
 
 
 def _is_resumable(feature: Feature) -> bool:

@@ -25,6 +25,7 @@ from woodlot.store.feature_files import FeatureFiles
 
 def must_wait_for_slot(workspace: Workspace) -> bool:
     """Whether an agent that is called back from review must first get a slot under `max_agents`."""
+    workspace = workspace.lead
     feature = workspace.feature
     is_spawned = feature.holder is not None and feature.holder.spawned
     return bool(workspace.config.max_agents) and is_spawned and feature.phase is Phase.REVIEW

@@ -14,6 +14,7 @@ from woodlot.model.text import printable
 from woodlot.model.transitions import phases
 from woodlot.model.transitions.phases import Baseline
 from woodlot.operations.checks.history import History
+from woodlot.operations.checks.peers import Peers, peers_as_they_are, peers_at_their_bases
 from woodlot.operations.checks.trial import run_trial
 from woodlot.operations.checks.validation import (
     CheckResult,
@@ -46,10 +47,11 @@ def continue_despite_failure(workspace: Workspace, note: str) -> None:
     """Add `note` for the review to show, and tell the feature's agent if the baseline failed."""
     feature = workspace.feature
     message = ""
-    if feature.baseline_failure and (feature.agent or feature.holder):
-        message = prompts.red_baseline(feature.validation_summary, feature.baseline_failure)
-    post = queue_message(workspace.files, message)
-    workspace.update(lambda current: post(phases.add_notes(current, [printable(note)])))
+    lead = workspace.lead
+    if feature.baseline_failure and (lead.feature.agent or lead.feature.holder):
+        message = prompts.red_baseline(feature.labelled(feature.validation_summary), feature.baseline_failure)
+    with_note = partial(phases.add_notes, notes=[printable(note)])
+    workspace.update_members([(workspace, with_note), (lead, queue_message(lead.files, message))])
 
 
 def accept_failure(workspace: Workspace) -> None:
@@ -62,15 +64,18 @@ def accept_failure(workspace: Workspace) -> None:
 def run_baseline(workspace: Workspace, checks: Checks) -> None:
     """Run the baseline now, or reuse a run on the same commit. Raise if it fails, unless a person accepted that."""
     head = workspace.git.head()
+    peers = peers_as_they_are(workspace)
+    is_set_up_in_full = not any(member.feature.set_up_waived for member in workspace.members)
     if workspace.config.check_runner:
-        run = _run_or_reuse(workspace, checks, head, partial(run_trial, workspace, _WHAT, head, checks))
-    elif workspace.feature.adopted or workspace.feature.set_up_waived or workspace.changed_since("HEAD"):
-        # The worktree is not simply a commit that has been set up, so its result is not shared.
-        run = _Run(_run_in_worktree(workspace, checks, workspace.snapshot().tree))
-    else:
         run = _run_or_reuse(
-            workspace, checks, head, partial(_run_in_worktree, workspace, checks, workspace.git.tree_of(head))
+            workspace, checks, head, peers, partial(run_trial, workspace, _WHAT, head, checks, peers)
         )
+    elif workspace.feature.adopted or not is_set_up_in_full or workspace.changed_since("HEAD"):
+        # The worktree is not simply a commit that has been set up, so its result is not shared.
+        run = _Run(_run_in_worktree(workspace, checks, workspace.snapshot().tree, peers))
+    else:
+        in_worktree = partial(_run_in_worktree, workspace, checks, workspace.git.tree_of(head), peers)
+        run = _run_or_reuse(workspace, checks, head, peers, in_worktree)
 
     _record_run(workspace, run)
     failure = run.result.failure
@@ -86,17 +91,22 @@ def run_baseline_in_background(workspace: Workspace) -> None:
     """Run the baseline in a fresh checkout of the base, as the worktree may be changing. A failure stops nothing."""
     checks = workspace.baseline_checks
     base = workspace.feature.base_commit
-    run = _run_or_reuse(workspace, checks, base, partial(run_trial, workspace, _WHAT, base, checks))
+    peers = peers_at_their_bases(workspace)
+    run = _run_or_reuse(
+        workspace, checks, base, peers, partial(run_trial, workspace, _WHAT, base, checks, peers)
+    )
     _record_run(workspace, run)
     if run.result.failure:
         continue_despite_failure(workspace, f"The baseline failed: {run.result.failure.message}")
 
 
-def _run_or_reuse(workspace: Workspace, checks: Checks, commit: str, run: Callable[[], CheckResult]) -> _Run:
+def _run_or_reuse(
+    workspace: Workspace, checks: Checks, commit: str, peers: Peers, run: Callable[[], CheckResult]
+) -> _Run:
     """Return the saved result for this commit or, if there is none, call `run` and save its result."""
     if workspace.feature.no_cache:
         workspace.fleet.distrust_earlier_results()
-    history = History(workspace, workspace.git.tree_of(commit), checks)
+    history = History(workspace, workspace.git.tree_of(commit), checks, peers)
     key = history.key(commit)
     with history.exclusive_run(key):
         saved = history.saved(key)
@@ -107,17 +117,17 @@ def _run_or_reuse(workspace: Workspace, checks: Checks, commit: str, run: Callab
         return _Run(result, key)
 
 
-def _run_in_worktree(workspace: Workspace, checks: Checks, tree: str) -> CheckResult:
+def _run_in_worktree(workspace: Workspace, checks: Checks, tree: str, peers: Peers) -> CheckResult:
     """Run the baseline in the worktree, and again in a fresh checkout if woodlot's own files made it fail."""
     # A tracked file that changes meanwhile is part of the change, whether the check or a person changed it.
     with noting_generated_files(workspace, tracked_too=False):
         result = validate_worktree(workspace, _WHAT, checks.validation)
     if failed_on_woodlots_files(workspace, result):
-        result = run_trial(workspace, f"{_WHAT} in a fresh checkout", workspace.git.head(), checks)
+        result = run_trial(workspace, f"{_WHAT} in a fresh checkout", workspace.git.head(), checks, peers)
     else:
-        result = History(workspace, tree, checks).add(result)
+        result = History(workspace, tree, checks, peers).add(result)
     if result.passed:
-        workspace.fleet.report.step(f"Baseline: {result.summary}")
+        workspace.fleet.report.step(f"Baseline: {workspace.feature.labelled(result.summary)}")
     return result
 
 

@@ -52,8 +52,13 @@ def missing_sibling_advice(workspace: Workspace) -> str:
     manifests = (files.head(worktree / name).decode(errors="replace") for name in _MANIFESTS)
     log = files.tail(workspace.files.log, 20_000).decode(errors="replace")
     for path in re.findall(r"(?<![\w./])\.\./[\w-][\w.-]*", "\n".join([*manifests, log])):
-        if (main / path).exists() and not (worktree / path).exists():
-            return (
-                f'{path} is not beside this worktree; with `worktree_dir = ".."` in {CONFIG_FILE} it would be'
-            )
+        if not (main / path).exists() or (worktree / path).exists():
+            continue
+        ways = []
+        if not workspace.feature.group:
+            ways.append(f'`worktree_dir = ".."` in {CONFIG_FILE}')
+        if (main / path / ".git").exists():
+            ways.append(f"`--also {path}`")
+        advice = f"; with {' or '.join(ways)} it would be" if ways else ""
+        return f"{path} is not beside this worktree{advice}"
     return ""

@@ -52,23 +52,42 @@ def prepare(fleet: Fleet, feature: Feature, *, anyway: bool = False) -> Feature:
 
 
 def take_step(workspace: Workspace) -> None:
-    """Do the work of the next phase and enter it. If that fails, block the feature and raise StepFailed."""
+    """Do the work of the next phase and enter it. If that fails, block the feature and raise StepFailed.
+
+    The members of a group take each step one after another, so every check finds all of them set up.
+    """
     phase = _next_phase(workspace)
-    workspace.require_worktree()
+    for member in workspace.members:
+        member.require_worktree()
     workspace.update(lambda feature: blocks.unblock(feature, Need.STEP))
-    try:
-        scripts.run_pre_hook(workspace, phase)
-        if phase in _WORK:
-            _WORK[phase](workspace)
-    except Killed:
-        raise  # the step did not fail, so the same command goes on with it
-    except WoodlotError as error:
-        reason = printable(error.message)
-        if isinstance(error, CheckError):
-            error.hint = f"{error.hint}\n{missing_sibling_advice(workspace)}".strip()
-        workspace.update(lambda feature: blocks.block(feature, Need.STEP, reason, clock.now()))
-        raise StepFailed(workspace.feature, error) from None
-    _enter(workspace, phase)
+    for member in _members_yet_to_step(workspace):
+        try:
+            with member.labelling_errors():
+                _do_work_of(member, phase)
+        except Killed:
+            raise  # the step did not fail, so the same command goes on with it
+        except WoodlotError as error:
+            raise _block(workspace, member, error) from None
+        _enter(member, phase)
+
+
+def _members_yet_to_step(workspace: Workspace) -> list[Workspace]:
+    """Return the members that have not entered the next phase, in the order in which they will."""
+    return [member for member in workspace.set_up_order if member.feature.phase is workspace.feature.phase]
+
+
+def _do_work_of(workspace: Workspace, phase: Phase) -> None:
+    scripts.run_pre_hook(workspace, phase)
+    if phase in _WORK:
+        _WORK[phase](workspace)
+
+
+def _block(workspace: Workspace, failed: Workspace, error: WoodlotError) -> StepFailed:
+    """Block the feature, because a step of the member `failed` has raised this error. Return the error to raise."""
+    if isinstance(error, CheckError):
+        error.hint = f"{error.hint}\n{missing_sibling_advice(failed)}".strip()
+    workspace.update(lambda feature: blocks.block(feature, Need.STEP, printable(error.message), clock.now()))
+    return StepFailed(workspace.feature, error)
 
 
 def _next_phase(workspace: Workspace) -> Phase:
@@ -89,11 +108,13 @@ def waive_step(workspace: Workspace) -> None:
 
     assert workspace.feature.block is not None
     note = f"Passed with --anyway before the work began: {workspace.feature.block.reason}"
-    if workspace.feature.phase is Phase.CREATED:
-        workspace.update(phases.waive_set_up)
-    accept_failure(workspace)
-    continue_despite_failure(workspace, note)
-    _enter(workspace, _next_phase(workspace))
+    failed = _members_yet_to_step(workspace)[0]
+    if failed.feature.phase is Phase.CREATED:
+        failed.update(phases.waive_set_up)
+    accept_failure(failed)
+    continue_despite_failure(failed, note)
+    _enter(failed, _next_phase(failed))
+    workspace.update(lambda feature: blocks.unblock(feature, Need.STEP))
 
 
 def copy_included_files(workspace: Workspace) -> None:
@@ -109,7 +130,7 @@ def initialize(workspace: Workspace) -> None:
     warn_of_redirections(workspace)
     set_up_warnings = []
     if needs_setting_up(workspace):  # looking for generated files reads every file of a fresh checkout
-        confined = not scripts.starts_from_persons_commit(workspace.feature)
+        confined = not scripts.starts_from_persons_commit(workspace)
         with _keeping_earlier_files(workspace), noting_generated_files(workspace):
             set_up_warnings = set_up(
                 workspace,
@@ -145,7 +166,9 @@ def _validate(workspace: Workspace) -> None:
     if not checks.validation:
         if not workspace.validation_command and workspace.config.validation_command is None:
             workspace.fleet.report.step(
-                f"No tests were detected, so none will run; set validation_command in {CONFIG_FILE}"
+                workspace.feature.labelled(
+                    f"No tests were detected, so none will run; set validation_command in {CONFIG_FILE}"
+                )
             )
         nothing = phases.Baseline(True, "nothing to run")
         workspace.update(lambda feature: phases.record_baseline(feature, nothing))

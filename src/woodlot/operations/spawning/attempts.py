@@ -1,7 +1,7 @@
 """Several attempts at one task: starting them, comparing them, and keeping one."""
 
 from woodlot.model.errors import BadInput, Conflict, NotFound, WrongState
-from woodlot.model.features import names
+from woodlot.model.features import groups, names
 from woodlot.model.features.record import Feature
 from woodlot.model.features.view import FeatureDetail
 from woodlot.model.results import Done
@@ -10,14 +10,17 @@ from woodlot.model.transitions import runs
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import all_work, attempts_at, find_work
 from woodlot.operations.core.operation import operation, query
+from woodlot.operations.core.trees import Trees
+from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.new_record import Order, TakenNames
 from woodlot.operations.queries.diff import Diff, change_of
 from woodlot.operations.queries.status import describe_work
+from woodlot.operations.repository.also import with_settings
 from woodlot.operations.review.rounds import seen_tree_on_new_base
 from woodlot.operations.spawning.enqueue import draft_all, enqueue_and_start, spawn_results
 from woodlot.operations.spawning.spawn import check_spawn
 from woodlot.store.settings import read_settings
-from woodlot.system import diffs, locks
+from woodlot.system import locks
 from woodlot.system.repository import Repository
 
 
@@ -35,7 +38,7 @@ def spawn_attempts(
     config = read_settings(fleet.home, repository, order.base or "HEAD").config
 
     with locks.lock(fleet.home.lock("naming"), "making a name"):
-        taken = TakenNames(fleet, repository, config)
+        taken = TakenNames(fleet, with_settings(fleet, repository, config, order.also))
         taken.avoid([work.attempt_of for work in all_work(fleet)])
         name = order.name or taken.make_free_name(names.name_from_task(order.task))
         if attempts_at(fleet, f"{repository.root}:{name}"):
@@ -75,19 +78,26 @@ def compare(fleet: Fleet, name: str | None) -> list[FeatureDetail]:
 @query
 def diff_between(fleet: Fleet, first: Feature, second: Feature) -> Diff:
     """Return the diff from the first feature's files to the second's, without what only their bases differ in."""
-    if first.git_dir != second.git_dir:
+    repositories = [[member.git_dir for member in fleet.members(feature)] for feature in (first, second)]
+    if repositories[0] != repositories[1]:
         raise BadInput(f"{first.name} and {second.name} are in different repositories", hint="woodlot list")
     old = change_of(fleet, first)
     new = change_of(fleet, second)
-    git = fleet.repository(first).git
-    old_tree = seen_tree_on_new_base(git, old.tree, old.base, new.base, new.tree)
+    trees = Trees(Workspace(fleet, second))
+    old_tree = groups.joined(
+        seen_tree_on_new_base(
+            member.repository.git, tree, base, trees.own_id(member, new.base), trees.own_id(member, new.tree)
+        )
+        for member, base, tree in trees.each_pair(old.base, old.tree)
+    )
 
+    patch, submodule_patch = trees.patches(old_tree, new.tree)
     return Diff(
         base=old_tree,
         tree=new.tree,
-        files=diffs.file_changes(git, old_tree, new.tree),
-        patch=diffs.patch(git, old_tree, new.tree),
-        submodule_patch=diffs.submodule_patch(git, old_tree, new.tree),
+        files=trees.file_changes(old_tree, new.tree),
+        patch=patch,
+        submodule_patch=submodule_patch,
         too_large=sorted({*old.too_large, *new.too_large}),
         since_frozen=[],
     )

@@ -1,6 +1,7 @@
 """Putting work in the queue. Everything that can be refused is refused before anything is stored."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from woodlot.model.errors import Conflict, WoodlotError, WrongState
 from woodlot.model.features import names
@@ -16,9 +17,9 @@ from woodlot.operations.core.queue import current_plan
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.features.new_record import Order, TakenNames, branch_for, path_in_checkout
 from woodlot.operations.repository.agent_hooks import install_hooks
+from woodlot.operations.repository.also import require_trust_in_all, with_settings
 from woodlot.operations.repository.base_branch import resolve_base
-from woodlot.operations.repository.stacks import is_git_ref, stack_on_host_error
-from woodlot.operations.repository.trust import require_trust
+from woodlot.operations.repository.stacks import is_git_ref, stack_in_group_error, stack_on_host_error
 from woodlot.operations.sessions.launch import spawned
 from woodlot.operations.sessions.trust_dialogs import warn_of_trust_dialog
 from woodlot.operations.spawning.start import start_due
@@ -28,15 +29,20 @@ from woodlot.system.repository import Repository
 
 
 class TaskDrafter:
-    """Checks orders that share a base, and turns them into tasks for the queue."""
+    """Checks orders that have the base and the repositories of `template`, and turns them into tasks for the queue."""
 
-    def __init__(self, fleet: Fleet, repository: Repository, config: Config, base: str) -> None:
+    def __init__(self, fleet: Fleet, repository: Repository, config: Config, template: Order) -> None:
+        base = template.base
         self.fleet = fleet
         self.repository = repository
         self.config = config
-        self.taken = TakenNames(fleet, repository, config)
+        repositories = with_settings(fleet, repository, config, template.also)
+        self.taken = TakenNames(fleet, repositories)
+        self._also = tuple(str(other.root) for other, _ in repositories[1:])
 
         parent = self._parent_named(base)
+        if parent and (self._also or (parent.group if isinstance(parent, Feature) else parent.also)):
+            raise stack_in_group_error(base)
         self._parent = Dependency(parent.id, base) if parent else None
         self._parent_host = parent.host if parent else None
 
@@ -49,7 +55,11 @@ class TaskDrafter:
 
     def _parent_named(self, base: str) -> Feature | QueuedTask | None:
         """Return the feature or queued task that `--base` names, or None. A git ref of that name takes precedence."""
-        queued = [item for item in self.fleet.queued_items() if item.git_dir == str(self.repository.git_dir)]
+        queued = [
+            item
+            for item in self.fleet.queued_items()
+            if item.is_in(self.repository.root, self.repository.git_dir)
+        ]
         features = unfinished_in(self.fleet, self.repository)
         by_name = {feature.bare_name: feature for feature in features} | {item.name: item for item in queued}
         if base not in by_name or is_git_ref(self.repository, base):
@@ -113,6 +123,7 @@ class TaskDrafter:
             attempt_of=order.attempt_of,
             issue=order.issue,
             host=order.host,
+            also=self._also,
             after=after,
             parent=self._parent,
         )
@@ -132,7 +143,7 @@ def with_default_limit(fleet: Fleet, items: list[QueuedTask], config: Config) ->
 
 def draft_all(fleet: Fleet, orders: list[Order], repository: Repository, config: Config) -> list[QueuedTask]:
     """Check orders that share a base, and return them as tasks for the queue. Nothing is stored."""
-    drafter = TaskDrafter(fleet, repository, config, orders[0].base)
+    drafter = TaskDrafter(fleet, repository, config, orders[0])
     items = []
     for order in orders:
         after = tuple(drafter.dependency(name) for name in dict.fromkeys(order.after))
@@ -148,7 +159,10 @@ def enqueue(
     `listed` remembers which entry of a task list each one came from.
     """
     settings = read_settings(fleet.home, repository)
-    require_trust(fleet, repository, settings)
+    others = [fleet.repository_at(Path(root)) for root in items[0].also] if items else []
+    require_trust_in_all(
+        fleet, [(repository, settings), *((other, read_settings(fleet.home, other)) for other in others)]
+    )
     install_hooks(fleet, repository, settings.config)
     for agent in dict.fromkeys(item.agent for item in items if not item.host):
         warn_of_trust_dialog(fleet, agent, repository, settings.config)

@@ -14,6 +14,7 @@ from woodlot.operations.core.lookup import all_work
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.features.new_record import Order, TakenNames
+from woodlot.operations.repository.also import with_settings
 from woodlot.operations.repository.forge import accepted_forge
 from woodlot.operations.spawning.enqueue import draft_all, enqueue, spawn_results, with_default_limit
 from woodlot.operations.spawning.spawn import check_spawn
@@ -47,7 +48,8 @@ def order_for_issue(fleet: Fleet, order: Order, reference: str, repository: Repo
             raise Conflict(f"{work.name} is for that issue already", hint=names.command("show", work.name))
     if not issue.open:
         fleet.warn(f"issue #{issue.number} is closed")
-    return _with_issue(order, issue, TakenNames(fleet, repository, config))
+    taken = TakenNames(fleet, with_settings(fleet, repository, config, order.also))
+    return _with_issue(order, issue, taken)
 
 
 def _is_same_repository(address: str, forge: Forge, issue: Issue) -> bool:
@@ -90,7 +92,7 @@ def spawn_labelled(
     new_issues = [_fetch_issue(forge, number) for number in numbers]
 
     with locks.lock(fleet.home.lock("naming"), "queueing issues"):
-        taken = TakenNames(fleet, repository, config)
+        taken = TakenNames(fleet, with_settings(fleet, repository, config, like.also))
         known_urls = _known_issue_urls(fleet)  # another command may have queued some meanwhile
         orders = [_with_issue(like, issue, taken) for issue in new_issues if issue.url not in known_urls]
         if not orders:

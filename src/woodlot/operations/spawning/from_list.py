@@ -40,7 +40,7 @@ def spawn_list(
     tasks, notes = read_task_list(text, source.name)
     config = read_settings(fleet.home, repository, like.base or "HEAD").config
     with locks.lock(fleet.home.lock("naming"), "reading a list of tasks"):
-        task_list = _TaskList(TaskDrafter(fleet, repository, config, like.base), tasks, source)
+        task_list = _TaskList(TaskDrafter(fleet, repository, config, like), tasks, source)
         items = with_default_limit(fleet, task_list.draft_new_tasks(like), config)
         for note in notes:
             fleet.warn(f"{source.name}: {note}")

@@ -19,7 +19,7 @@ from woodlot.model.spawning.queue import AUTO
 from woodlot.model.text import format_size, listed
 from woodlot.model.transitions import hosted
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.lookup import holding_name, unfinished_in
+from woodlot.operations.core.lookup import holding_names, unfinished_in
 from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.create import base_for
@@ -112,7 +112,7 @@ def spawn_on_host(fleet: Fleet, order: Order, repository: Repository) -> Feature
         )
     require_trust(fleet, repository, settings)
 
-    with holding_name(fleet, repository, order.name, Purpose.CREATING) as key:
+    with holding_names(fleet, [repository], order.name, Purpose.CREATING) as [key]:
         save_task_and_environment(fleet, draft, order.task)
         try:
             with fleet.registry.transaction() as registry:

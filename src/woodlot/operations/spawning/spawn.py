@@ -16,6 +16,7 @@ from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.create import create
 from woodlot.operations.features.new_record import Order, TakenNames
+from woodlot.operations.repository.also import host_in_group_error, with_settings
 from woodlot.operations.sessions.confine import require_consent_if_unconfined
 from woodlot.operations.sessions.launch import launch, require_programs, spawned
 from woodlot.operations.sessions.trust_dialogs import warn_of_trust_dialog
@@ -45,7 +46,9 @@ def spawn(fleet: Fleet, order: Order, repository: Repository) -> Done | Queued:
     if not order.task.strip():
         raise BadInput("a feature needs a name or a task", hint='woodlot spawn "THE TASK"')
     with locks.lock(fleet.home.lock("naming"), "making a name"):
-        name = TakenNames(fleet, repository, config).make_free_name(names.name_from_task(order.task))
+        name = TakenNames(fleet, with_settings(fleet, repository, config, order.also)).make_free_name(
+            names.name_from_task(order.task)
+        )
         return _spawn_named(fleet, order._replace(name=name), repository, config)
 
 
@@ -70,6 +73,8 @@ def check_spawn(fleet: Fleet, order: Order, config: Config) -> None:
         fleet.permit("--no-confine")
     client = client_for(order.agent.kind, config)
     client.check_args(order.agent.args, from_agent=fleet.caller.is_agent)
+    if order.host and (config.also if order.also is None else order.also):
+        raise host_in_group_error(by_setting=order.also is None)
     if order.host:
         # Imported here to keep the hosts subsystem out of a local spawn.
         from woodlot.operations.spawning.on_host import check_spawn_on_host

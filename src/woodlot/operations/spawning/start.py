@@ -15,7 +15,6 @@ from woodlot.model.features.lifecycle import Purpose
 from woodlot.model.features.record import Feature
 from woodlot.model.guard.permissions import JOB
 from woodlot.model.sessions import prompts
-from woodlot.model.settings.config import Config
 from woodlot.model.spawning.queue import QueuedTask, awaited_ids, was_cut_off
 from woodlot.model.text import listed, printable
 from woodlot.model.transitions import runs
@@ -41,6 +40,7 @@ from woodlot.store.settings import read_settings
 from woodlot.system import clock, environment, locks, remotes, tmux
 from woodlot.system.environment import Environment
 from woodlot.system.programs import Killed
+from woodlot.system.repository import Repository
 
 
 @operation(JOB)
@@ -138,8 +138,9 @@ def _saved_environment(fleet: Fleet, item: QueuedTask) -> Environment:
 
 def _order_for(fleet: Fleet, item: QueuedTask, anyway: bool) -> Order:
     """Return the order that creates a queued task's feature, with its base resolved now."""
-    config = read_settings(fleet.home, item_repository(fleet, item), item.base or "HEAD").config
-    landed = _landed_dependencies(item, known_features(fleet, [item]))
+    repository = item_repository(fleet, item)
+    others = [fleet.repository_at(Path(root)) for root in item.also]
+    landed = _landed_dependencies(fleet, item, repository)
     return Order(
         item.name,
         prompts.after_reports(item.task, [feature.name for feature in landed if feature.report]),
@@ -151,16 +152,18 @@ def _order_for(fleet: Fleet, item: QueuedTask, anyway: bool) -> Order:
         issue=item.issue,
         queued_as=item.id,
         awaited=tuple(sorted(awaited_ids([item]))),
-        start=_base_for_task(fleet, item, config, anyway),
+        start=_base_for_task(fleet, item, repository, item.base, anyway),
+        also=item.also,
+        other_starts=tuple(_base_for_task(fleet, item, other, "", anyway) for other in others),
     )
 
 
-def _base_for_task(fleet: Fleet, item: QueuedTask, config: Config, anyway: bool) -> Base:
-    """Return where a queued task starts: its parent's submitted tree, or a commit that has what it waited for.
+def _base_for_task(fleet: Fleet, item: QueuedTask, repository: Repository, wanted: str, anyway: bool) -> Base:
+    """Return where a queued task starts in a repository: its parent's tree, or a commit that has what it waited for.
 
-    A base that lacks a landed dependency is refused, unless `anyway` is set.
+    `wanted` is the base that was asked for, if any. One that lacks a landed dependency is refused, unless `anyway`.
     """
-    repository = item_repository(fleet, item)
+    config = read_settings(fleet.home, repository, wanted or "HEAD").config
     known = known_features(fleet, [item])
     parent = known.get(item.parent.id) if item.parent else None
     if parent and parent.open and (parent.review or not anyway):
@@ -168,12 +171,11 @@ def _base_for_task(fleet: Fleet, item: QueuedTask, config: Config, anyway: bool)
     if item.parent and not (parent and parent.merged_at):
         fleet.warn(f"{item.parent.name} has no submitted tree, so {item.name} is not built on it")
 
-    wanted = item.base
     if not wanted and parent and config.land != "pr":
         wanted = parent.target
     base = base_for(fleet, repository, wanted, config)
 
-    landed = _landed_dependencies(item, known)
+    landed = _landed_dependencies(fleet, item, repository)
     missing = _missing_from(fleet, base, landed)
     some_landed_on_remote = not all(feature.landing for feature in missing)
     if some_landed_on_remote:
@@ -189,18 +191,21 @@ def _base_for_task(fleet: Fleet, item: QueuedTask, config: Config, anyway: bool)
             f"{base.name} lacks {listed(feature.name for feature in missing)}, which landed",
             hint=_hint_for_missing(missing[0], base),
         )
-    return _align_with_other_attempts(fleet, item, base)
+    return _align_with_other_attempts(fleet, item, repository, base)
 
 
-def _landed_dependencies(item: QueuedTask, known: dict[str, Feature]) -> list[Feature]:
-    """Return the features that a task waited for and that have landed in its repository. `known` is by id."""
+def _landed_dependencies(fleet: Fleet, item: QueuedTask, repository: Repository) -> list[Feature]:
+    """Return the records of what a task waited for, and has landed in this repository."""
+    known = known_features(fleet, [item])
     awaited = [known[work_id] for work_id in sorted(awaited_ids([item])) if work_id in known]
-    return [feature for feature in awaited if feature.merged_at and feature.git_dir == item.git_dir]
+    landed = [member for feature in awaited if feature.merged_at for member in fleet.members(feature)]
+    return [member for member in landed if member.git_dir == str(repository.git_dir)]
 
 
 def _missing_from(fleet: Fleet, base: Base, landed: list[Feature]) -> list[Feature]:
     """Return the landed features whose change the base's commit does not have."""
-    return [feature for feature in landed if not is_part_of(Workspace(fleet, feature), base.commit)]
+    with_change = [feature for feature in landed if not feature.landed_nothing]
+    return [feature for feature in with_change if not is_part_of(Workspace(fleet, feature), base.commit)]
 
 
 def _hint_for_missing(missing: Feature, base: Base) -> str:
@@ -216,7 +221,7 @@ def _hint_for_missing(missing: Feature, base: Base) -> str:
     return f"to land it again, run `{reopen}` and repeat this command; or, {otherwise}"
 
 
-def _align_with_other_attempts(fleet: Fleet, item: QueuedTask, base: Base) -> Base:
+def _align_with_other_attempts(fleet: Fleet, item: QueuedTask, repository: Repository, base: Base) -> Base:
     """Return `base` at the commit that the task's other attempts started from, if any has started.
 
     Attempts start from one commit, so that they share a baseline and can be compared.
@@ -224,7 +229,7 @@ def _align_with_other_attempts(fleet: Fleet, item: QueuedTask, base: Base) -> Ba
     if not item.attempt_of:
         return base
     for feature in fleet.registry.read().unfinished():
-        is_same_task = feature.attempt_of == item.attempt_of and feature.git_dir == item.git_dir
+        is_same_task = feature.attempt_of == item.attempt_of and feature.git_dir == str(repository.git_dir)
         if is_same_task and feature.target == base.target:
             return base._replace(commit=feature.base_commit)
     return base

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from woodlot.model.errors import Internal, WoodlotError, as_error
 from woodlot.model.features.lifecycle import Phase, Purpose
-from woodlot.model.features.record import Answer, Feature, Need, Review
+from woodlot.model.features.record import Answer, Feature, Need
 from woodlot.model.guard.permissions import JOB
 from woodlot.model.text import printable
 from woodlot.model.transitions import reviews, runs
@@ -15,8 +15,9 @@ from woodlot.operations.landing.update import bring_base_in
 from woodlot.operations.review.attachments import save_attachments
 from woodlot.operations.review.evidence import measure_current_change
 from woodlot.operations.review.location.interface import location_of
-from woodlot.operations.review.ready import as_commit_message, finish_work
+from woodlot.operations.review.ready import as_commit_message, finish_work, include_generated_files
 from woodlot.operations.review.revise import reopen
+from woodlot.operations.review.submitted import checks_summary, reviews_of
 from woodlot.operations.sessions.ask import refuse_while_asked
 from woodlot.operations.sessions.stages import awaits_its_prompt
 from woodlot.operations.supervisor.failed_requests import answer_with_failure, with_warnings
@@ -76,18 +77,18 @@ def _ready(workspace: Workspace, request: AgentRequest) -> str:
     if feature.phase is Phase.REVIEW and feature.review:
         if request.attach:
             save_attachments(workspace, request.attach)
-        workspace.generated_files.forget(request.include)
+        include_generated_files(workspace, request.include)
         if not _differs_from_submitted(workspace, request):
-            return _submitted(feature.review)
+            return _submitted(workspace)
         refuse_while_asked(workspace.fleet, feature)
         workspace.update(reviews.reopen)  # so that the agent can fix whatever fails
     review = finish_work(workspace, request.message, request.include, request.attach, request.report)
-    return _submitted(review) if review else _STAGE_FINISHED
+    return _submitted(workspace) if review else _STAGE_FINISHED
 
 
-def _submitted(review: Review) -> str:
+def _submitted(workspace: Workspace) -> str:
     """Return what an agent is told of a request that is now in review."""
-    what = "Your report" if review.report else f"Checks: {review.summary}. Your change"
+    what = "Your report" if workspace.feature.report else f"Checks: {checks_summary(workspace)}. Your change"
     return f"{what} now waits for a person's review. End your turn; any feedback will reach you as a message."
 
 
@@ -100,7 +101,7 @@ def _stage_is_finished(workspace: Workspace, request: AgentRequest) -> bool:
 def _differs_from_submitted(workspace: Workspace, request: AgentRequest) -> bool:
     """Whether this `ready` must submit again, rather than being a repeat of the one under review."""
     feature = workspace.feature
-    if feature.review and feature.review.objection:
+    if any(review.objection for review in reviews_of(workspace)):
         return True
     if request.report not in ("", feature.report):
         return True

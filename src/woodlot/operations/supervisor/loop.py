@@ -308,5 +308,9 @@ class Supervisor:
         if feature.answer.forwarded:
             AgentRequestFile(feature.worktree_path).remove()
         else:
-            post = queue_message(self.fleet.files(feature), prompts.late_answer(feature.answer.text))
-            self._update_if_unchanged(feature, runs.answer_forwarded(post(feature)))
+            lead = self.fleet.lead(feature)
+            post = queue_message(self.fleet.files(lead), prompts.late_answer(feature.answer.text))
+            with self.fleet.registry.transaction() as registry:
+                if registry.current(feature) == feature:  # otherwise the next pass decides again
+                    registry.put(runs.answer_forwarded(feature))
+                    registry.put(post(registry.current(lead)))

@@ -18,7 +18,7 @@ from woodlot.store.agent_requests import AgentRequestFile
 from woodlot.store.polling import Schedule
 from woodlot.store.watcher_state import LookFile
 from woodlot.system import files
-from woodlot.system.ref_files import branch_stamp
+from woodlot.system.ref_files import targets_stamp
 
 
 class Observer:
@@ -26,6 +26,7 @@ class Observer:
 
     def __init__(self, fleet: Fleet, feature: Feature) -> None:
         self.feature = feature
+        self._members = fleet.registry.read().members(feature)
         self._files = fleet.files(feature)
         self._request_file = AgentRequestFile(feature.worktree_path)
         self._schedule = Schedule(fleet.home, Path(feature.git_dir))
@@ -57,7 +58,7 @@ class Observer:
             checkpointed_at=files.modified_at(self._files.checkpointed) if feature.holder else 0,
             poll_due=poll_now or (feature.pr is not None and self._schedule.due()),
             is_awaited=is_awaited,
-            target_stamp=branch_stamp(feature.git_dir, feature.target) if target_matters else "",
+            target_stamp=targets_stamp(self._members) if target_matters else "",
             looked_outside_at=self._last_look.time() if self._activity_state.commanded_at else 0,
         )
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from woodlot.model.errors import CheckError, Conflict
 from woodlot.model.features.record import Feature
-from woodlot.operations.core.workspace import Site, Workspace
+from woodlot.operations.core.workspace import Site, Workspace, as_group
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.worktree.copies import copy_into
 from woodlot.operations.worktree.scripts import labelled, skips
@@ -25,32 +25,57 @@ from woodlot.system.scripts import run_script
 
 
 def base_checkout(workspace: Workspace) -> Site:
-    """Return a set-up checkout of the feature's base.
+    """Return a set-up checkout of the feature's base, beside those of its other repositories.
 
     It is set up once for each base, and what an earlier command changed there is undone.
     """
-    feature = workspace.feature
-    place = _own_folder(feature, workspace.fleet.env)
-    # A server of the feature's must not answer for the base.
-    own_ports = dict(zip(feature.ports, ports.trial_ports(), strict=False))
-    site = Site(
-        place / workspace.repository.root.name, own_ports, feature.id, f"{feature.compose_project}-base"
-    )
-    git = workspace.repository.git.at(site.folder)
-    stamp = place / ".set-up"  # the tree that set-up left, then the base and the script that it was made from
-    wanted = f"{feature.base_commit}\n{workspace.setup_script}"
+    place = _own_folder(workspace.lead.feature, workspace.fleet.env)
+    sites = _sites_in(workspace, place)
+    stamp = (
+        place / ".set-up"
+    )  # the trees that set-up left, then the bases and scripts that they were made from
+    wanted = "\n".join(f"{member.feature.base_commit}\n{member.setup_script}" for member in sites)
+    gits = {member: member.repository.git.at(site.folder) for member, site in sites.items()}
+
     with locks.lock(place / ".lock", "setting up the base"):
-        tree, _, made_for = (files.read_text(stamp) or "").partition("\n")
-        if made_for == wanted and git.run("read-tree", "--reset", "-u", tree, accept=(0, 128)).code == 0:
-            git.run("clean", "-fdq")
-        else:
+        trees, _, made_for = (files.read_text(stamp) or "").partition("\n")
+        is_reusable = made_for == wanted and all(map(_reset_to, gits.values(), trees.split()))
+        if not is_reusable:
             stamp.unlink(missing_ok=True)
-            _clone(workspace, site, git)
-            _set_up(workspace, site, place / ".log")
-            git.run("add", "--all")
-            files.write_atomically(stamp, f"{git.text('write-tree')}\n{wanted}".encode())
-        git.run("reset", "--quiet", feature.base_commit)
-    return site
+            for member, site in sites.items():
+                _clone(member, site, gits[member])
+            for member in workspace.set_up_order:
+                _set_up(member, sites[member], place / ".log")
+            trees = " ".join(map(_tree_of_all_files, gits.values()))
+            files.write_atomically(stamp, f"{trees}\n{wanted}".encode())
+        for member, git in gits.items():
+            git.run("reset", "--quiet", member.feature.base_commit)
+    return sites[workspace]
+
+
+def _sites_in(workspace: Workspace, place: Path) -> dict[Workspace, Site]:
+    """Return where each member's checkout goes in `place`, and its ports."""
+    unused_ports = iter(ports.trial_ports())  # a server of the feature's must not answer for the base
+    sites = {}
+    for member in workspace.members:
+        feature = member.feature
+        folder = place / (feature.member.path if feature.group else member.repository.root.name)
+        own_ports = dict(zip(feature.ports, unused_ports, strict=False))
+        sites[member] = Site(folder, own_ports, feature.id, f"{feature.compose_project}-base")
+    return as_group(sites)
+
+
+def _reset_to(git: Git, tree: str) -> bool:
+    """Give a checkout exactly the files of `tree`, and those that git ignores. Return whether that worked."""
+    if git.run("read-tree", "--reset", "-u", tree, accept=(0, 128)).code != 0:
+        return False
+    git.run("clean", "-fdq")
+    return True
+
+
+def _tree_of_all_files(git: Git) -> str:
+    git.run("add", "--all")
+    return git.text("write-tree")
 
 
 def remove_base_checkout(workspace: Workspace) -> None:
@@ -84,6 +109,7 @@ def _own_folder(feature: Feature, env: Environment) -> Path:
 def _clone(workspace: Workspace, site: Site, git: Git) -> None:
     """Make a clone that cannot push, check the base out there, and copy the included files in."""
     folders.delete(site.folder)
+    site.folder.parent.mkdir(parents=True, exist_ok=True)
     source = str(workspace.repository.git_dir)
     git.in_folder(site.folder.parent).run(
         "clone", "-q", "--shared", "--no-checkout", source, str(site.folder)

@@ -27,7 +27,7 @@ _PERSON_WAITING = "waiting-0"  # a folder of locks, one for each check that a pe
 @contextmanager
 def check_slot(workspace: Workspace) -> Iterator[None]:
     """Wait for a free slot, and hold it."""
-    if workspace.holds_slot:
+    if workspace.lead.holds_slot:
         yield
         return
 
@@ -65,11 +65,11 @@ def measuring_slot(workspace: Workspace) -> Iterator[None]:
             time.sleep(
                 0.2 + os.getpid() % 20 / 100
             )  # longer than a check waits, and not in step with another
-        workspace.holds_slot = True
+        workspace.lead.holds_slot = True
         try:
             yield
         finally:
-            workspace.holds_slot = False
+            workspace.lead.holds_slot = False
 
 
 def _take_measuring_slot(workspace: Workspace, slot: ExitStack) -> bool:

@@ -1,8 +1,12 @@
-"""Saved states of a feature's files, in private refs. Saving one touches neither its index nor its branch."""
+"""Saved states of a feature's files, in private refs. Saving one touches neither its index nor its branch.
+
+A feature across repositories saves all of its worktrees at once, under the same number in each.
+"""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from woodlot.model.errors import WoodlotError, as_error
 from woodlot.model.features.record import Feature
@@ -22,6 +26,7 @@ from woodlot.system.snapshot import Entry, Snapshot, raw_diff, tree_with_entries
 
 _BASE_TRAILER = re.compile(r"Base: [0-9a-f]{40,}")  # the last line of a checkpoint's message
 _KEPT = 200
+Holding = Mapping[Workspace, Sequence[Entry]]
 
 
 @query
@@ -30,11 +35,17 @@ def checkpoints_of(fleet: Fleet, feature: Feature) -> list[Checkpoint]:
     """Return the feature's checkpoints, and warn if something is wrong with the feature."""
     if feature.trouble:
         fleet.warn(feature.trouble)
-    return list_checkpoints(Workspace(fleet, feature))
+    by_number: dict[int, Checkpoint] = {}
+    for member in Workspace(fleet, feature).members:
+        for saved in list_checkpoints(member):
+            skipped = [member.feature.path_prefix + path for path in saved.skipped]
+            first = by_number.setdefault(saved.number, saved.skipping([]))
+            by_number[saved.number] = first.skipping([*first.skipped, *skipped])
+    return [by_number[number] for number in sorted(by_number)]
 
 
 def list_checkpoints(workspace: Workspace) -> list[Checkpoint]:
-    """Return the feature's checkpoints, oldest first."""
+    """Return the checkpoints of one worktree, oldest first."""
     fields = "%(refname:lstrip=-1) %(committerdate:unix) %(objectname) %(tree) %(parent)%0a%(contents)%00"
     checkpoints = []
     listing = workspace.repository.git.text(
@@ -51,53 +62,72 @@ def list_checkpoints(workspace: Workspace) -> list[Checkpoint]:
     return sorted(checkpoints, key=lambda saved: saved.number)
 
 
+class _Files(NamedTuple):
+    """What a checkpoint is to hold of one worktree."""
+
+    tree: str
+    skipped: list[str]
+
+
 def save_checkpoint(
-    workspace: Workspace, reason: str, *, staged_too: bool = False, holding: Sequence[Entry] = ()
+    workspace: Workspace, reason: str, *, staged_too: bool = False, holding: Holding | None = None
 ) -> Checkpoint | None:
-    """Save the worktree's files, and return the checkpoint that holds them, which is the last if nothing changed.
+    """Save the feature's files, and return the checkpoint of this worktree, which is the last if nothing changed.
 
     `staged_too` first saves the versions that only the index has, for a caller that is about to replace it.
     `holding` are files that git has stored already, which the checkpoint then holds whatever their size.
     """
-    if not workspace.exists:
+    members = [member for member in workspace.members if member.exists]
+    if not members:
         return None
     with workspace.fleet.lock(
-        workspace.files.path / "saving.lock", workspace.repository, "saving a checkpoint"
+        workspace.lead.files.path / "saving.lock", workspace.repository, "saving a checkpoint"
     ):
-        snapshot = savable_snapshot(workspace)
-        held = [entry for entry in holding if entry.path in snapshot.large]
-        if held:
-            rest = set(snapshot.large) - {entry.path for entry in held}
-            snapshot = snapshot._replace(
-                tree=tree_with_entries(workspace.git, snapshot.tree, held), large=sorted(rest)
-            )
-        large = snapshot.large
-        if large:
-            workspace.warn_once(
-                f"checkpoints leave out files over {format_size(LARGE_FILE_BYTES)}: {listed(large)}"
-            )
-        skipped = [listed([path]) for path in large + workspace.nested_work(snapshot)]
-        only_staged = _only_in_index(workspace, snapshot.tree) if staged_too else []
-        if only_staged:
-            _add(
-                workspace,
-                tree_with_entries(workspace.git, snapshot.tree, only_staged),
-                f"as staged, {reason}",
-                skipped,
-            )
-        saved = _add(workspace, snapshot.tree, reason, skipped)
+        current = {member: _files_to_save(member, (holding or {}).get(member, ())) for member in members}
+        if staged_too:
+            as_staged = {member: _with_staged_versions(member, files) for member, files in current.items()}
+            if as_staged != current:
+                _add(as_staged, f"as staged, {reason}")
+        saved = _add(current, reason)
 
-    if workspace.feature.unsaved:
-        workspace.update(blocks.clear_checkpoint_error)
-    return saved
+    if workspace.lead.feature.unsaved:
+        workspace.lead.update(blocks.clear_checkpoint_error)
+    return saved.get(workspace)
 
 
-def save_any_work(workspace: Workspace, reason: str) -> Checkpoint | None:
-    """Save a checkpoint, unless the worktree is missing or just as it was made."""
-    if not workspace.exists:
-        return None
-    has_work = workspace.git.status(EVERY_SUBMODULE) or workspace.git.head() != workspace.feature.base_commit
-    return save_checkpoint(workspace, reason) if has_work else None
+def _files_to_save(workspace: Workspace, holding: Sequence[Entry]) -> _Files:
+    """Return a worktree's files as a checkpoint holds them, and warn of any that are too large."""
+    snapshot = savable_snapshot(workspace)
+    tree = snapshot.tree
+    large = snapshot.large
+    held = [entry for entry in holding if entry.path in large]
+    if held:
+        tree = tree_with_entries(workspace.git, tree, held)
+        large = sorted(set(large) - {entry.path for entry in held})
+
+    if large:
+        paths = listed(workspace.feature.path_prefix + path for path in large)
+        workspace.warn_once(f"checkpoints leave out files over {format_size(LARGE_FILE_BYTES)}: {paths}")
+    return _Files(tree, [listed([path]) for path in large + workspace.nested_work(snapshot)])
+
+
+def _with_staged_versions(workspace: Workspace, files: _Files) -> _Files:
+    only_staged = _only_in_index(workspace, files.tree)
+    if not only_staged:
+        return files
+    return files._replace(tree=tree_with_entries(workspace.git, files.tree, only_staged))
+
+
+def save_any_work(workspace: Workspace, reason: str) -> None:
+    """Save a checkpoint, unless each of the feature's worktrees is missing or just as it was made."""
+    if any(member.exists and _has_work(member) for member in workspace.members):
+        save_checkpoint(workspace, reason)
+
+
+def _has_work(workspace: Workspace) -> bool:
+    return (
+        bool(workspace.git.status(EVERY_SUBMODULE)) or workspace.git.head() != workspace.feature.base_commit
+    )
 
 
 def savable_snapshot(workspace: Workspace) -> Snapshot:
@@ -138,21 +168,41 @@ def _only_in_index(workspace: Workspace, tree: str) -> list[Entry]:
     ]
 
 
-def _add(workspace: Workspace, tree: str, reason: str, skipped: list[str]) -> Checkpoint:
-    """Store `tree` as a new checkpoint, unless the last one is the same, and drop the oldest beyond the limit."""
-    feature, git = workspace.feature, workspace.git
-    earlier = list_checkpoints(workspace)
-    parents = workspace.parents()
-    if earlier and (earlier[-1].tree, earlier[-1].parents, earlier[-1].skipped) == (tree, parents, skipped):
-        return earlier[-1]
-    number = earlier[-1].number + 1 if earlier else 1
-    base = feature.base_commit
-    commit = git.private_commit(tree, parents, "\n\n".join([reason, *skipped, f"Base: {base}"]))
+def _add(files_by_member: Mapping[Workspace, _Files], reason: str) -> dict[Workspace, Checkpoint]:
+    """Store these files as a new checkpoint, unless the last one is the same. Return it for each worktree."""
+    earlier = {member: list_checkpoints(member) for member in files_by_member}
+    parents = {member: member.parents() for member in files_by_member}
+    last = {member: checkpoints[-1] for member, checkpoints in earlier.items() if checkpoints}
+    last_number = max((checkpoint.number for checkpoint in last.values()), default=0)
+
+    def is_saved(member: Workspace) -> bool:
+        checkpoint = last.get(member)
+        if checkpoint is None or checkpoint.number != last_number:
+            return False
+        has_same_files = (checkpoint.tree, checkpoint.skipped) == files_by_member[member]
+        return has_same_files and checkpoint.parents == parents[member]
+
+    if all(map(is_saved, files_by_member)):
+        return last
+
+    added = {}
+    for member, files in files_by_member.items():
+        added[member] = _store(member, last_number + 1, files, parents[member], reason)
+        for old in earlier[member][: -_KEPT + 1]:
+            member.git.run("update-ref", "-d", member.feature.ref(f"checkpoints/{old.number}"))
+    return added
+
+
+def _store(
+    workspace: Workspace, number: int, files: _Files, parents: tuple[str, ...], reason: str
+) -> Checkpoint:
+    """Make the commit and the ref of one worktree's checkpoint."""
+    git = workspace.git
+    base = workspace.feature.base_commit
+    commit = git.private_commit(files.tree, parents, "\n\n".join([reason, *files.skipped, f"Base: {base}"]))
     lfs.keep(workspace.repository, commit, base, workspace.files.lfs)
-    git.set_ref(feature.ref(f"checkpoints/{number}"), commit)
-    for old in earlier[: -_KEPT + 1]:
-        git.run("update-ref", "-d", feature.ref(f"checkpoints/{old.number}"))
-    return Checkpoint(number, clock.now(), reason, commit, tree, parents, skipped, base)
+    git.set_ref(workspace.feature.ref(f"checkpoints/{number}"), commit)
+    return Checkpoint(number, clock.now(), reason, commit, files.tree, parents, files.skipped, base)
 
 
 @operation(JOB)

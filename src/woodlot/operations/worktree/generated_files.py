@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 
 from woodlot.model.features.lifecycle import PREPARING
@@ -22,12 +22,18 @@ def noting_generated_files(
     """Record the files that appear during the block as generated.
 
     Checkpoints still hold them. This is only a guess, so it is made only before work begins, unless `always` is
-    set.
+    set. A script may write in any of the feature's worktrees, so all are watched.
     """
-    if workspace.feature.phase not in PREPARING and not always:
+    with ExitStack() as watching:
+        if workspace.feature.phase in PREPARING or always:
+            for member in workspace.members:
+                if member is workspace or member.exists:
+                    watching.enter_context(_noting_in_worktree(member, tracked_too=tracked_too))
         yield
-        return
 
+
+@contextmanager
+def _noting_in_worktree(workspace: Workspace, *, tracked_too: bool) -> Iterator[None]:
     before = _status(workspace)
     work = {
         path

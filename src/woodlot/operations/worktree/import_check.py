@@ -12,6 +12,7 @@ from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree.variables import feature_environment
 from woodlot.system import programs
 from woodlot.system.environment import Environment
+from woodlot.system.repository import Repository
 
 # Prints the import path, and the folder of each editable install, since not all of those are on that path.
 _PROBE = """
@@ -31,20 +32,25 @@ _PROJECT_FILES = ("*pyproject.toml", "*setup.py", "*__init__.py")
 
 def borrowed_python_code(workspace: Workspace, site: Site) -> str:
     """Return a message if a Python that the check may run has the main checkout's code installed, or else ""."""
-    repository = workspace.repository
-    if repository.bare:
-        return ""
-    main = repository.git.at(repository.root)
-    if not main.fields("ls-files", "-z", "--recurse-submodules", "--", *_PROJECT_FILES):
+    repositories = [member.repository for member in workspace.members if _has_python_code(member.repository)]
+    if not repositories:
         return ""
 
     env = feature_environment(workspace, site)
-    own_folder = site.folder.resolve()
+    own_folders = [folder.resolve() for _, folder in workspace.checkouts_around(site.folder)]
     for python in _pythons(workspace.validation_command, env):
         for folder in _source_folders(workspace, site, python, env):
-            if folder.is_relative_to(repository.root) and not folder.is_relative_to(own_folder):
+            in_main_checkout = any(folder.is_relative_to(repository.root) for repository in repositories)
+            if in_main_checkout and not any(map(folder.is_relative_to, own_folders)):
                 return f"{python} imports from {folder}, so tests would use the main checkout's code"
     return ""
+
+
+def _has_python_code(repository: Repository) -> bool:
+    if repository.bare:
+        return False
+    main = repository.git.at(repository.root)
+    return bool(main.fields("ls-files", "-z", "--recurse-submodules", "--", *_PROJECT_FILES))
 
 
 def _pythons(command: str, env: Environment) -> list[str]:

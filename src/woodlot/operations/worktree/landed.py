@@ -36,6 +36,13 @@ def unlanded(workspace: Workspace) -> list[str]:
     return sorted(paths)
 
 
+def tree_without_change(workspace: Workspace) -> str:
+    """Return the tree of a worktree that has nothing to land."""
+    git = workspace.repository.git
+    tip = git.tip(workspace.feature.branch)
+    return git.tree_of(workspace.fork_point(tip) if tip else workspace.feature.base_commit)
+
+
 def merged_tree(workspace: Workspace) -> str | None:
     """Return the feature's tree if all of its work is on the target, by a merge, squash or rebase, or else None."""
     feature, git = workspace.feature, workspace.repository.git
@@ -89,12 +96,14 @@ def _has_own_commits(workspace: Workspace, tip: str) -> bool:
 def landed_change(workspace: Workspace) -> tuple[str, str] | None:
     """Return the base and the tree of a merged feature, if it had a change and git still has them."""
     feature = workspace.feature
-    if feature.report:
+    if feature.report or feature.landed_nothing:
         return None
     base = feature.review.base if feature.review else feature.base_commit
     if feature.merged_from and feature.landing is None:
         base = feature.merged_from
     change = (base, feature.landed_tree)
+    if feature.early_landing:
+        change = (feature.early_landing.base, feature.early_landing.tree)
     known = workspace.repository.git_dir.is_dir() and all(
         part and workspace.repository.git.resolve(f"{part}^{{tree}}") for part in change
     )

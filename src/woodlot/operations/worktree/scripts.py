@@ -9,7 +9,6 @@ from typing import Literal
 from woodlot.model.errors import CheckError, WoodlotError
 from woodlot.model.features.lifecycle import PREPARING, Phase
 from woodlot.model.features.names import command
-from woodlot.model.features.record import Feature
 from woodlot.model.text import first_line, printable, shortened
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.repository.trust import require_trust
@@ -100,7 +99,9 @@ def run(
             caller_env=workspace.fleet.env,
             log=workspace.log,
             timeout=workspace.config.script_timeout,
-            progress=during.enter_context(workspace.fleet.report.running(f"Running {what}")),
+            progress=during.enter_context(
+                workspace.fleet.report.running(f"Running {what}{_in_repository(workspace)}")
+            ),
             lingers=lingers,
             stop_at_failure=stop_at_failure,
             prefix=sandbox.prefix,
@@ -111,15 +112,22 @@ def run(
         outcome = outcome._replace(refused_write=refused[0] if refused else "")
     elif lingers and site.folder == workspace.feature.worktree:
         # Through a hard link to a package store or another checkout, the agent's edit would change that too.
-        folders.copy_files_linked_outside(site.folder)
+        for _, folder in workspace.checkouts_around(site.folder):
+            folders.copy_files_linked_outside(folder)
     if outcome.code != 0:
         raise ScriptFailed(what, outcome, workspace)
     return outcome
 
 
-def starts_from_persons_commit(feature: Feature) -> bool:
-    """Whether a new worktree of this feature holds nothing that an agent may have written and nobody landed."""
-    return feature.own_branch and not feature.parent and not feature.adopted
+def _in_repository(workspace: Workspace) -> str:
+    feature = workspace.feature
+    return f" in {feature.member.name}" if feature.group else ""
+
+
+def starts_from_persons_commit(workspace: Workspace) -> bool:
+    """Whether the feature's new worktrees hold nothing that an agent may have written and nobody landed."""
+    records = [member.feature for member in workspace.members]
+    return all(feature.own_branch and not feature.parent and not feature.adopted for feature in records)
 
 
 def in_main_checkout(workspace: Workspace) -> Site:
@@ -213,7 +221,9 @@ def _run_hook(
         return
 
     feature = workspace.feature
-    is_first_set_up = sets_up and not feature.submitted_at and starts_from_persons_commit(feature)
+    is_first_set_up = (
+        sets_up and not workspace.lead.feature.submitted_at and starts_from_persons_commit(workspace)
+    )
     confined = not is_first_set_up and feature.phase is not Phase.MERGED
     with noting_generated_files(workspace):
         run_if_present(workspace, label, script, variables=variables, lingers=sets_up, confined=confined)

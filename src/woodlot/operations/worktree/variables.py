@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from woodlot.model.errors import WoodlotError
+from woodlot.model.features.groups import variable_prefix
 from woodlot.model.sandbox import isolation
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.sandbox.caches import package_manager_settings
@@ -52,14 +53,17 @@ def redirections(workspace: Workspace, env: Environment, folder: Path) -> dict[s
 
     Otherwise tests could use another checkout's code or data, and pass whatever this one holds.
     """
-    feature = workspace.feature
     if folder == workspace.repository.root:
         return {}
-    others = (
-        other for other in workspace.fleet.registry.read().unfinished() if other.git_dir == feature.git_dir
-    )
-    checkouts = [feature.repo, *(other.worktree_path for other in others)]
-    return isolation.redirected_variables(env, checkouts, str(folder), os.path.realpath)
+    records = workspace.fleet.registry.read().unfinished()
+    redirected: dict[str, str] = {}
+    for member, own_folder in workspace.checkouts_around(folder):
+        feature = member.feature
+        worktrees = [other.worktree_path for other in records if other.git_dir == feature.git_dir]
+        redirected |= isolation.redirected_variables(
+            {**env, **redirected}, [feature.repo, *worktrees], str(own_folder), os.path.realpath
+        )
+    return redirected
 
 
 def from_env_file(workspace: Workspace, site: Site, under: Environment, own: Environment) -> dict[str, str]:
@@ -91,7 +95,18 @@ def own_variables(workspace: Workspace, site: Site) -> dict[str, str]:
 
     if feature.validation_passed is not None or feature.validated_at:
         own["VALIDATION_PASSED"] = "true" if feature.validation_passed else "false"
-    return own
+    return own | _group_variables(site)
+
+
+def _group_variables(site: Site) -> dict[str, str]:
+    """Return the path and the ports of each repository's checkout, for a feature that has several."""
+    variables = {}
+    for member in site.group:
+        prefix = variable_prefix(member.name)
+        variables[f"{prefix}PATH"] = str(member.folder)
+        for name, port in member.ports.items():
+            variables[f"{prefix}{name.upper()}_PORT"] = str(port)
+    return variables
 
 
 def as_own_root(script: str, site: Site) -> dict[str, str]:

@@ -7,7 +7,7 @@ import { button, externalLink, folderName, h, setChildren, timeAgo, viewUrl } fr
 import { statePill } from "./inbox.js";
 import { questionSlot } from "./question.js";
 
-/** @import { Feature, Snapshot, View } from "./types.js" */
+/** @import { Feature, PullRequest, Snapshot, View } from "./types.js" */
 
 const REFRESH_INTERVAL = 1000; // ms
 const TABS = ["Task", "Screen", "Log", "History"];
@@ -124,19 +124,29 @@ function replacePanelContent(panel, content, isSameTab) {
 }
 
 /**
+ * Return the facts about a feature's part in one repository.
+ * @param {{name: string, branch?: string, target?: string, landedCommit: string | null, pr?: PullRequest | null}} part
+ */
+function repositoryFacts({ name, branch, target, landedCommit, pr }) {
+  /** @type {(string | HTMLElement)[]} */
+  const facts = [name];
+  if (branch) facts.push(`${branch} → ${target}`);
+  if (landedCommit) facts.push(`landed as ${landedCommit.slice(0, 10)}`);
+  if (pr) facts.push(externalLink(pr.url, `Pull request #${pr.number}, CI ${pr.ciStatus}`));
+  return facts;
+}
+
+/**
  * Return the elements at the top of the view: the feature's name, its facts, and what it is waiting for.
  * @param {Feature} feature
  */
 function heading(feature) {
-  const { agent, pr, tokens } = feature;
-  /** @type {(string | HTMLElement)[]} */
-  const facts = [folderName(feature.repo)];
+  const { agent, tokens } = feature;
+  const repositories = feature.repositories ?? [{ ...feature, name: folderName(feature.repo) }];
+  const facts = repositories.flatMap(repositoryFacts);
   if (feature.host) facts.push(`on ${feature.host}`);
-  if (feature.branch) facts.push(`${feature.branch} → ${feature.target}`);
-  if (feature.landedCommit) facts.push(`landed as ${feature.landedCommit.slice(0, 10)}`);
   if (agent) facts.push(`${agent.kind}${agent.confined ? ", confined" : ", not confined"}`);
   if (tokens) facts.push(`${tokens.total.toLocaleString("en")} tokens`);
-  if (pr) facts.push(externalLink(pr.url, `Pull request #${pr.number}, CI ${pr.ciStatus}`));
   if (feature.devUrl) facts.push(externalLink(feature.devUrl));
   const items = facts.filter(Boolean).map((fact) => h("li", "", fact));
 

@@ -203,7 +203,7 @@ export function inboxView(query) {
  * @param {Row} row
  */
 function searchableText(row) {
-  return `${row.address} ${row.repo} ${row.host ?? ""} ${row.label} ${row.summary}`.toLowerCase();
+  return `${row.address} ${row.repo} ${row.repositories} ${row.host ?? ""} ${row.label} ${row.summary}`.toLowerCase();
 }
 
 /**
@@ -264,7 +264,8 @@ function cardTitle(row, withRepository) {
   const href = viewUrl(awaitsReview ? "review" : "feature", { name: row.address });
 
   const details = [];
-  if (row.needsPerson && withRepository) details.push(folderName(row.repo));
+  const spansSeveral = row.repositories !== folderName(row.repo);
+  if (spansSeveral || (row.needsPerson && withRepository)) details.push(row.repositories);
   if (row.host) details.push(`on ${row.host}`);
   if (row.needsPerson && row.waitingSince) details.push(timeAgo(row.waitingSince));
 

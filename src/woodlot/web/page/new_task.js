@@ -20,7 +20,7 @@ export async function newTaskView() {
   if (!repositories.length) return noRepositoryView();
 
   const { hosts } = repositories[0];
-  const repo = h("select", { onchange: listAgents }, repositoryOptions(repositories));
+  const repo = h("select", { onchange: fitToRepository }, repositoryOptions(repositories));
   const agent = h("select");
   const host = h(
     "select",
@@ -34,13 +34,25 @@ export async function newTaskView() {
   const after = h("input", { ...noAutocorrect, placeholder: "Features that must land first" });
   const attempts = h("input", { type: "number", min: 1, max: 20, value: 1 });
   const phased = h("input", { type: "checkbox" });
+  const also = h("fieldset", "also");
 
-  /** Fill the menu of agents with those of the selected repository. */
-  function listAgents() {
+  /** Offer the selected repository's agents, and the other repositories to work in too. */
+  function fitToRepository() {
     const { agents } = repositories[repo.selectedIndex];
     const names = agents.length ? agents : ["claude"];
     const options = names.map((agentName) => h("option", "", agentName));
     setChildren(agent, options);
+
+    const others = repositories.filter((other) => other.repo !== repo.value);
+    const boxes = others.map((other) =>
+      h(
+        "label",
+        "tick",
+        h("input", { type: "checkbox", value: other.repo }),
+        repositoryLabel(other.repo, repositories),
+      ),
+    );
+    setChildren(also, h("legend", "", "Also in"), boxes);
   }
 
   /**
@@ -48,6 +60,7 @@ export async function newTaskView() {
    * @param {string} text
    */
   async function spawn(text) {
+    const others = [...also.querySelectorAll("input")].filter((box) => box.checked).map((box) => box.value);
     const reply = await post("spawn", {
       repo: repo.value,
       text,
@@ -56,6 +69,7 @@ export async function newTaskView() {
       host: host.selectedIndex ? host.value : "",
       mode: phased.checked ? "phased" : "slfg",
       after: after.value.split(/[\s,]+/).filter(Boolean),
+      also: others.length ? others : null,
       attempts: attempts.valueAsNumber > 1 ? attempts.value : "",
     });
     const results = Array.isArray(reply) ? reply : [reply];
@@ -63,7 +77,7 @@ export async function newTaskView() {
     localStorage.setItem("repo", repo.value);
   }
 
-  listAgents();
+  fitToRepository();
   const form = textForm({
     key: "task",
     label: "What should the agent do?",
@@ -88,6 +102,7 @@ export async function newTaskView() {
     labelled("After", after),
     labelled("Attempts", attempts),
     h("label", "tick", phased, "Plan first, and wait for me"),
+    repositories.length > 1 && also,
   );
   task.after(fields);
   return { title: TITLE, element: h("div", "page narrow stack", h("h1", "", TITLE), form) };
@@ -114,11 +129,19 @@ function noRepositoryView() {
  */
 function repositoryOptions(repositories) {
   const lastUsed = localStorage.getItem("repo");
-  return repositories.map(({ repo }) => {
-    const isAmbiguous = repositories.filter((other) => folderName(other.repo) === folderName(repo)).length > 1;
-    const label = isAmbiguous ? repo : folderName(repo);
-    return h("option", { value: repo, selected: repo === lastUsed }, label);
-  });
+  return repositories.map(({ repo }) =>
+    h("option", { value: repo, selected: repo === lastUsed }, repositoryLabel(repo, repositories)),
+  );
+}
+
+/**
+ * Return the name of a repository's folder, or its whole path if another has that name too.
+ * @param {string} repo
+ * @param {Repository[]} repositories
+ */
+function repositoryLabel(repo, repositories) {
+  const namesakes = repositories.filter((other) => folderName(other.repo) === folderName(repo));
+  return namesakes.length > 1 ? repo : folderName(repo);
 }
 
 /**

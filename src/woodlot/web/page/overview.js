@@ -49,8 +49,20 @@ export function overview(request, discussion, message, actions) {
     Message: commitMessage(request, message, actions.editMessage),
     Replaced: collapsibleProse(request.replacedMessages.join("\n\n")),
     Commits: collapsibleProse(commits.join("\n")),
-    Branch: h("span", "muted", `${request.branch} → ${request.target}, request ${request.request.slice(0, 10)}`),
+    Branch: h("span", "muted", `${destinations(request)}, request ${request.request.slice(0, 10)}`),
   });
+}
+
+/**
+ * Return where the change would land, in each of its repositories.
+ * @param {Request} request
+ */
+function destinations(request) {
+  if (!request.repositories.length) return `${request.branch} → ${request.target}`;
+  const parts = request.repositories.map(({ name, branch, target, changed }) =>
+    changed ? `${name}: ${branch} → ${target}` : `${name}: no change`,
+  );
+  return parts.join("; ");
 }
 
 /**

@@ -127,11 +127,12 @@ export class Reading {
   /** Redraw everything but the code, from the request and the discussion that are loaded. */
   draw() {
     const { request, discussion, name } = this;
+    const repositories = request.repositories.map((repository) => repository.name).join("+");
     const title = h("h1", "", h("a", { href: viewUrl("feature", { name }) }, request.address));
     setChildren(
       this.head,
       title,
-      h("span", "muted", `in ${folderName(request.repo)}`),
+      h("span", "muted", `in ${repositories || folderName(request.repo)}`),
       checksPill(discussion),
       findingsPill(discussion.evidence.findings.length),
       request.approved && h("span", "pill good", "approved"),

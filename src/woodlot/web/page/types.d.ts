@@ -18,6 +18,7 @@ export interface Row {
   id: string;
   address: string;
   repo: string;
+  repositories: string;
   host: string | null;
   state: string;
   label: string;
@@ -50,6 +51,21 @@ export interface FileChange {
   remarks: string[];
 }
 
+export interface PullRequest {
+  url: string;
+  number: number;
+  ciStatus: string;
+}
+
+/** One repository's part in a feature that spans several. */
+export interface FeatureRepository {
+  name: string;
+  branch: string;
+  target: string;
+  pr: PullRequest | null;
+  landedCommit: string;
+}
+
 export interface Feature {
   address: string;
   state: string;
@@ -75,7 +91,8 @@ export interface Feature {
   attemptOf?: string;
   block?: { need: string } | null;
   agent?: { kind: string; confined: boolean } | null;
-  pr?: { url: string; number: number; ciStatus: string } | null;
+  pr?: PullRequest | null;
+  repositories?: FeatureRepository[];
   review?: { passed: boolean | null; summary: string } | null;
 }
 
@@ -145,6 +162,7 @@ export interface Request extends Discussion {
   task: string;
   branch: string;
   repo: string;
+  repositories: { name: string; branch: string; target: string; changed: boolean }[];
   target: string;
   baseBranch: string;
   baseCommit: string;

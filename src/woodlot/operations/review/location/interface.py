@@ -20,7 +20,10 @@ class Location(Protocol):
         """
 
     def is_request_outdated(self) -> bool:
-        """Whether the request no longer matches the worktree, the branch or, before approval, the checks."""
+        """Whether the request no longer matches the worktree, the branch or, before approval, the checks.
+
+        Unlike the other methods, this is about all of the feature's repositories.
+        """
 
     def needs_resubmitting(self) -> bool:
         """Whether, after `refresh_request(renew=True)`, this machine still has to submit the feature again."""

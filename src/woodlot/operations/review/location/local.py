@@ -25,6 +25,21 @@ from woodlot.system import files
 _MOST_COMMANDS = 200
 
 
+def _is_outdated(workspace: Workspace) -> bool:
+    """Whether one repository's request no longer matches its worktree, its branch or its checks."""
+    review = review_of(workspace.feature)
+    if review.report:
+        return False  # it is about no files, so none can outdate it
+    has_other_checks = (
+        review.checks is not None
+        and not workspace.feature.approval
+        and workspace.validation_command not in ("", review.checks.validation)
+    )
+    if not review.tree or workspace.changed_since(review.tree):
+        return True
+    return not is_branch_as_reviewed(workspace) or has_other_checks
+
+
 class LocalWorktree:
     """Answers by looking at the worktree's files, its branch and the agent's log."""
 
@@ -35,18 +50,7 @@ class LocalWorktree:
         """Do nothing: `ready` writes the request straight into the record."""
 
     def is_request_outdated(self) -> bool:
-        workspace = self._workspace
-        review = review_of(workspace.feature)
-        if review.report:
-            return False  # it is about no files, so none can outdate it
-        has_other_checks = (
-            review.checks is not None
-            and not workspace.feature.approval
-            and workspace.validation_command not in ("", review.checks.validation)
-        )
-        if not review.tree or workspace.changed_since(review.tree):
-            return True
-        return not is_branch_as_reviewed(workspace) or has_other_checks
+        return any(map(_is_outdated, self._workspace.members))
 
     def needs_resubmitting(self) -> bool:
         return self.is_request_outdated()
@@ -163,7 +167,7 @@ class LocalWorktree:
 
     def announce_reopening(self, *, with_message: bool) -> None:
         if with_message:
-            wake_agent(self._workspace)
+            wake_agent(self._workspace.lead)
 
     def git_hook_site(self) -> Site | None:
         return None

@@ -1,0 +1,66 @@
+"""Each changed repository of a feature gets a pull request, and the feature is merged when all are."""
+
+import pytest
+
+from support.github import check_run
+
+
+@pytest.fixture
+def pushed(pair, github):
+    """A feature whose pull requests are open. Its result is its worktrees, and each one's number."""
+    pair.shop.git("push", "-q", "origin", "main")
+    github.add_repository(pair.api, "backend")
+    shop, api = pair.approved()
+    shop.woodlot("pr")
+    return shop, api, shop.record["pr"]["number"], api.record["pr"]["number"]
+
+
+def test_they_link_to_each_other_and_the_feature_is_merged_with_the_last(pair, github, pushed):
+    shop, api, shop_number, api_number = pushed
+    assert github.pull(api_number)["url"] in github.pull(shop_number)["body"]
+    assert github.pull(shop_number)["url"] in github.pull(api_number)["body"]
+
+    github.squash_merge(api_number)
+    shop.woodlot("sync")
+    assert shop.phase == api.phase == "human-manual-review" and "api has landed" in shop.show()["reason"]
+
+    github.squash_merge(shop_number)
+    shop.woodlot("sync")
+    assert [shop.phase, api.phase] == ["merged", "merged"]
+    pair.shop.woodlot("clean", "paging")
+    assert pair.shop.branches() == pair.api.branches() == ["main"]
+
+
+def test_a_ci_failure_in_any_sends_the_feature_back_and_the_fix_is_reviewed_before_it_is_pushed(
+    github, pushed
+):
+    shop, api, _, api_number = pushed
+    failing = github.head(api_number)
+    github.checks[failing] = [check_run("contract", "FAILURE", app="other", summary="The version is wrong")]
+
+    shop.woodlot("sync")
+
+    assert [shop.phase, api.phase] == ["implementing", "implementing"]
+    [message] = shop.unsent_messages()
+    assert "pull request in api" in message and "The version is wrong" in message
+
+    api.write("version", "2.0\n")
+    shop.woodlot("ready", "-m", "Fix the version")
+    shop.refuses("pr")
+    assert github.head(api_number) == failing
+
+    shop.approve()
+    shop.woodlot("pr")
+    assert len(github.pulls) == 2
+    assert github.remotes["backend"].git("show", f"{github.head(api_number)}:version") == "2.0"
+
+
+def test_a_reviewers_comment_on_any_reaches_the_agent(github, pushed):
+    shop, _, _, api_number = pushed
+    github.comment_on_line(api_number, "version", 1, "Why 2?")
+    github.threads[0]["pull"] = api_number
+
+    shop.woodlot("revise", "--from-pr")
+
+    [message] = shop.unsent_messages()
+    assert "../api/version" in message and "Why 2?" in message
