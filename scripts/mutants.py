@@ -49,7 +49,7 @@ MUTANTS = [
     (
         "any request id approves",
         "review/approve.py",
-        "if not request_id.abbreviates(request, request_id.request_id(review_of(feature))):",
+        "if not request_id.abbreviates(request, request_id.joint_request_id(reviews_of(workspace))):",
         "if False:",
         ["tests/gate/test_what_lands.py", "-k", "_id_"],
     ),
@@ -75,8 +75,8 @@ MUTANTS = [
     (
         "a request that fails since a drop can be approved",
         "review/approve.py",
-        "        if review.objection:",
-        "        if False:",
+        "    if review.objection:",
+        "    if False:",
         ["tests/operations/review/test_drop.py"],
     ),
     (
@@ -178,9 +178,23 @@ MUTANTS = [
         ["tests/operations/checks/test_check_runner.py", "-k", "blames_nobody"],
     ),
     (
+        "a repository is checked without the others' changes",
+        "landing/group_merge.py",
+        "    candidates = with_each_other_as_peers(candidates)\n",
+        "",
+        ["tests/several_repositories/test_merge.py", "-k", "both_land_after"],
+    ),
+    (
+        "repositories are locked in the order that they were named",
+        "landing/group_merge.py",
+        "sorted(workspace.members, key=lambda member: member.feature.git_dir)",
+        "workspace.members",
+        ["tests/several_repositories/test_merge.py", "-k", "opposite_orders"],
+    ),
+    (
         "a confined script may push",
         "sandbox/git_settings.py",
-        "[_ANY_ADDRESS, *_remote_addresses(git)]",
+        "[_ANY_ADDRESS, *addresses]",
         "[]",
         ["tests/operations/sandbox/test_forbidden_writes.py", "-k", "by_check"],
     ),

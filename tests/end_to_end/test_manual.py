@@ -66,6 +66,7 @@ def test_every_shell_example_is_one_that_a_test_runs():
         "guard.md": 1,
         "pull-requests.md": 1,
         "dashboard.md": 1,
+        "repositories.md": 1,
     }
 
 
@@ -105,6 +106,14 @@ def test_the_examples_of_a_days_work_run(project):
     run_in_terminal(project, script).shows("[exit 0]")
     names = {row["name"] for row in project.json("list")}
     assert names == {"add-login-form", "docs", "api", "ui", "cache-2"}
+
+
+def test_the_example_of_several_repositories_runs(project, world):
+    Workers(project)
+    world.project("api")
+    world.project("sdk")
+    script = example("repositories.md", "--also").replace("spawn", "spawn --agent worker")
+    assert "shop+api+sdk" in world.run("sh", "-ec", script, cwd=project.root).stdout
 
 
 def test_the_example_of_a_revert_runs(project, world):

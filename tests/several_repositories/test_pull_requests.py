@@ -27,6 +27,17 @@ def test_they_link_to_each_other_and_the_feature_is_merged_with_the_last(pair, g
     github.squash_merge(shop_number)
     shop.woodlot("sync")
     assert [shop.phase, api.phase] == ["merged", "merged"]
+    milestones = [
+        (event["feature"], event["event"], event.get("repository"))
+        for event in pair.world.events()
+        if not event["event"].startswith("phase")
+    ]
+    assert milestones == [
+        ("paging", "spawned", None),
+        ("paging", "pr_created", "api"),
+        ("paging", "pr_created", None),
+        ("paging", "done", None),
+    ]
     pair.shop.woodlot("clean", "paging")
     assert pair.shop.branches() == pair.api.branches() == ["main"]
 

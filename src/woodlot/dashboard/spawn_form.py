@@ -66,12 +66,6 @@ class SpawnForm(Dialog[Order | None]):
                 id="after",
                 compact=True,
             )
-            yield Input(
-                ", ".join(self.order.also or ()),
-                placeholder="Also in: other repositories, such as ../api, ../sdk",
-                id="also",
-                compact=True,
-            )
             host_placeholder = f"Host: {', '.join([*self.hosts, AUTO])}; empty for this machine"
             host = Input(self.order.host, placeholder=host_placeholder, id="host", compact=True)
             host.display = bool(self.hosts)
@@ -82,6 +76,12 @@ class SpawnForm(Dialog[Order | None]):
                 yield _TextCheckbox("Plan first", self.order.mode is Mode.PHASED, id="phased", compact=True)
                 yield _TextCheckbox("Unattended", agent.unattended, id="unattended", compact=True)
                 yield _TextCheckbox("Unconfined", agent.confine == "never", id="unconfined", compact=True)
+            yield Input(
+                ", ".join(self.order.also or ()),
+                placeholder="Also in: other repositories, such as ../api, ../sdk",
+                id="also",
+                compact=True,
+            )
         yield footer()
 
     def on_input_submitted(self) -> None:

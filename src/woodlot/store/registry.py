@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from woodlot.model.errors import BadInput, NotFound, WoodlotError, WrongState
 from woodlot.model.features.addresses import addresses
-from woodlot.model.features.events import Event, events_between
+from woodlot.model.features.events import Event, as_leads_events, events_between
 from woodlot.model.features.history import HistoryEntry, ended_wait
 from woodlot.model.features.record import Feature
 from woodlot.model.results import Json
@@ -159,6 +159,10 @@ class Transaction(Contents):
                     self._store(groups.keep_in_step(other, before, feature))
         return feature
 
+    def _lead_of(self, feature: Feature) -> Feature:
+        """Return the lead of a feature's group or, if that record is lost, the feature."""
+        return next((member for member in self.members(feature) if member.is_lead), feature)
+
     def _store(self, feature: Feature) -> Feature:
         before = self.features.get(feature.key)
         if feature == before:
@@ -170,7 +174,10 @@ class Transaction(Contents):
             stored, _encode_feature(before or feature), _encode_feature(feature)
         )
         self.features[feature.key] = feature
-        self.events += events_between(before, feature, now)
+        events = events_between(before, feature, now)
+        if not feature.is_lead:
+            events = as_leads_events(events, feature, self._lead_of(feature))
+        self.events += events
         wait = ended_wait(before, feature, now) if before and before.id == feature.id else None
         if wait:
             self.note(feature, wait)
@@ -180,7 +187,7 @@ class Transaction(Contents):
 
     def note(self, feature: Feature, entry: HistoryEntry) -> None:
         """Add an entry to a feature's history, which outlives its record. A group has one history, its lead's."""
-        lead = next((member for member in self.members(feature) if member.is_lead), feature)
+        lead = self._lead_of(feature)
         identity = {"feature": lead.bare_name, "id": lead.id, "repo": lead.repo}
         self.history_entries.append(identity | msgspec.to_builtins(entry))
         self.dirty = True

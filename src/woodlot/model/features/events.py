@@ -11,6 +11,8 @@ from woodlot.model.text import first_line, shortened
 
 # Stored values that no other screen uses, and the words for them.
 _SHOWN_AS = {str(Stage.SLFG): "the task", str(Phase.REVIEW): "in review"}
+# Every member of a group goes through the same phases, so only these events tell anything that the lead's do not.
+_OF_ANY_MEMBER = {"pr_created", "ci_passed", "ci_failed", "needs_input"}
 
 
 class Event(TypedDict):
@@ -23,6 +25,9 @@ class Event(TypedDict):
     lifecycle: NotRequired[str]  # the phase, if the event is about one
     detail: NotRequired[str]  # more about the event, for people to read
     pr: NotRequired[int]  # the number of the pull request, if the event is about one
+    repository: NotRequired[
+        str
+    ]  # for a feature across repositories: the one that it is about, unless the first
 
 
 def events_between(before: Feature | None, after: Feature, now: str) -> list[Event]:
@@ -37,6 +42,15 @@ def events_between(before: Feature | None, after: Feature, now: str) -> list[Eve
         event = {"ts": now, "feature": after.key, "event": kind} | fields
         events.append(cast(Event, event))
     return events
+
+
+def as_leads_events(events: list[Event], member: Feature, lead: Feature) -> list[Event]:
+    """Return those events of a group's other member that belong in the log, under the key of its lead."""
+    return [
+        {**event, "feature": lead.key, "repository": member.member.name}
+        for event in events
+        if event["event"] in _OF_ANY_MEMBER
+    ]
 
 
 def _starts_afresh(before: Feature, after: Feature) -> bool:
@@ -106,6 +120,6 @@ def _status_change(feature: Feature) -> Iterator[tuple[str, dict[str, Any]]]:
 
 def event_line(event: Event) -> str:
     """Format an event as one line for people to read."""
-    values = [event.get(key) for key in ("lifecycle", "phase", "pr", "detail")]
+    values = [event.get(key) for key in ("repository", "lifecycle", "phase", "pr", "detail")]
     detail = ", ".join(_SHOWN_AS.get(str(value), str(value)) for value in values if value)
     return f"{event.get('ts')}  {event.get('feature')}  {event.get('event')}  {first_line(detail)}".rstrip()

@@ -89,9 +89,8 @@ class History:
     def reuse(self, what: str, result: SavedResult) -> CheckResult:
         """Report that the check is not run again, and return the saved result as this run's."""
         ago = age(time.time() - result.at)
-        self._workspace.fleet.report.step(
-            f"Not running {what} again: {result.summary}, {ago} ago in {result.where}"
-        )
+        message = f"Not running {what} again: {result.summary}, {ago} ago in {result.where}"
+        self._workspace.fleet.report.step(self._workspace.feature.labelled(message))
         return CheckResult(
             result.passed,
             result.summary,
