@@ -10,14 +10,15 @@ from support.thorough import cases
 
 
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("name", cases("claude", also=["codex", "gemini", "copilot", "opencode"]))
+@pytest.mark.parametrize("name", cases("claude", "gemini", also=["codex", "copilot", "opencode"]))
 def test_a_real_client_edits_both_worktrees_without_a_dialog(pair, model, world, name, monkeypatch):
     monkeypatch.setattr("support.waiting.PATIENCE", 180)  # OpenCode can take a minute to start
     client = CLIENT_PROFILES[name]
     world.provide("node")
     (world.bin / "claude").unlink()
     enable_claude(world, model, [pair.shop.root])
-    client.enable(world, model, [pair.shop.root, pair.api.root])
+    trusted = [world.root / "shop.worktrees"] if name == "copilot" else [pair.shop.root, pair.api.root]
+    client.enable(world, model, trusted)
     pair.api.commit({"AGENTS.md": "Mind the herons.\n"})
     pair.configure()
 

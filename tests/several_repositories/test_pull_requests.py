@@ -75,3 +75,28 @@ def test_a_reviewers_comment_on_any_reaches_the_agent(github, pushed):
 
     [message] = shop.unsent_messages()
     assert "../api/version" in message and "Why 2?" in message
+
+
+def test_neither_an_update_nor_a_stray_file_keeps_it_open_once_all_are_merged(pair, github, pushed):
+    shop, api, shop_number, api_number = pushed
+    pair.api.commit({"upstream.py": "x\n"})
+    pair.api.git("push", "-q", "origin", "main")
+    shop.woodlot("update")
+    github.squash_merge(api_number)
+    shop.woodlot("sync")
+    api.write("scratch.txt", "x\n")
+
+    github.squash_merge(shop_number)
+    shop.woodlot("sync")
+
+    assert shop.phase == "merged" and "in api: the worktree has changes" in shop.show()["reason"]
+
+
+def test_it_stays_open_while_any_pull_request_does(github, pushed):
+    shop, _, _, api_number = pushed
+    shop.woodlot("revise", "-m", "Leave the shop alone")
+    shop.git("reset", "-q", "--hard", "HEAD~")
+
+    github.squash_merge(api_number)
+    shop.woodlot("sync")
+    assert shop.phase == "implementing"

@@ -1,5 +1,7 @@
 """The other commands act on all of a feature's repositories."""
 
+import shutil
+
 from support.waiting import until
 
 
@@ -49,6 +51,20 @@ def test_abandon_removes_every_worktree_and_restore_brings_all_the_work_back(pai
     assert pair.api.read("version") == "2\n"
 
 
+def test_the_loss_of_one_repository_costs_no_work_in_the_others(pair, world):
+    shop, _ = pair.approved()
+    shutil.rmtree(pair.api.root)
+
+    pair.shop.woodlot("doctor", "--fix", "--yes", code=1)
+    assert shop.read("wants") == "2\n"
+
+    pair.shop.woodlot("abandon", "paging")
+    assert "no worktree of api" in pair.shop.output("restore", "paging")
+    assert (shop.read("wants"), shop.phase) == ("2\n", "implementing")
+    shop.submit_and_approve()
+    shop.woodlot("merge", "--clean")
+
+
 def test_clean_keeps_what_was_written_in_any_worktree_after_the_merge(pair):
     shop, api = pair.approved()
     shop.woodlot("merge")
@@ -62,6 +78,7 @@ def test_clean_keeps_what_was_written_in_any_worktree_after_the_merge(pair):
 def test_revert_takes_the_change_out_of_every_repository_and_reopens_the_feature(pair):
     pair.configure()
     shop, api = pair.approved()
+    pair.api.git("merge", "-q", "--ff-only", api.record["branch"])  # one that was merged by hand counts too
     shop.woodlot("merge", "--clean")
 
     pair.api.woodlot("revert", "paging", "-m", "Too slow")

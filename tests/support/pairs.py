@@ -27,6 +27,11 @@ class Pair:
     def tips(self):
         return [self.shop.git("rev-parse", "main"), self.api.git("rev-parse", "main")]
 
+    def versions(self):
+        """Return the version that each target has, and then each main checkout."""
+        committed = [self.shop.git("show", "main:wants"), self.api.git("show", "main:version")]
+        return [*committed, self.shop.read("wants").strip(), self.api.read("version").strip()]
+
     def feature(self, name="paging"):
         """Return a feature's worktrees of shop and api."""
         return Feature(self.shop, name), Feature(self.api, f"api:{name}")

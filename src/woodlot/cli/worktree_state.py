@@ -89,7 +89,8 @@ def _find_feature(fleet: Fleet, name: str | None) -> Feature | None:
     feature = feature_here(fleet)
     if feature is None:
         current_repository(fleet)  # raises the right error if this folder is in no repository
-    return feature
+        return None
+    return find(fleet, feature.key)  # across repositories, that is the whole feature
 
 
 def _print_state(fleet: Fleet, feature: Feature | None, as_json: bool, *, after: Done | None = None) -> None:

@@ -9,7 +9,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from woodlot.model.errors import BadInput, NotPermitted, WoodlotError
+from woodlot.model.errors import BadInput, NotPermitted
 from woodlot.model.features.record import Agent, Feature
 from woodlot.model.guard import covered
 from woodlot.model.sessions.known_clients import CLIENTS
@@ -195,24 +195,6 @@ class Client(ABC):
         self, repository: Path, worktrees: Path, args: tuple[str, ...], env: Environment
     ) -> bool:
         """Whether the client will open a dialog about trust when it starts in a new folder below `worktrees`."""
-        return False
-
-    def trusts_only_main_checkouts(self, launch: Launch) -> bool:
-        """Whether a feature across repositories would meet a dialog about trust, although each of those is trusted.
-
-        A single worktree lies inside its checkout, and is trusted with it. These lie outside.
-        """
-
-        def will_ask_about(folder: Path) -> bool:
-            return self.will_ask_for_trust(folder, folder, launch.args, launch.env)
-
-        with suppress(
-            WoodlotError, OSError, ValueError, *FORMAT_ERRORS
-        ):  # its files are in a form that is new
-            if launch.others and will_ask_about(launch.feature.worktree):
-                return not any(
-                    will_ask_about(Path(member.repo)) for member in [launch.feature, *launch.others]
-                )
         return False
 
     def hook_would_override_user(self, launch: Launch) -> bool:

@@ -39,6 +39,7 @@ class Copilot(Client):
         )
         | dict.fromkeys(["-C", "--worktree", "-w"], "it must work in the feature's worktree")
         | {"--no-custom-instructions": "it would drop the briefing"}
+        | {"--trust-folder": "Copilot takes it only with --prompt, so trust the folder in its dialog"}
     )
     permission_flags = (
         "--allow-all",
@@ -49,7 +50,6 @@ class Copilot(Client):
         "--allow-tool",
         "--allow-url",
         "--add-dir",
-        "--trust-folder",
         "--assisted-approval",
         "--remote",
         "--plugin-dir",
@@ -61,9 +61,7 @@ class Copilot(Client):
     ) -> bool:
         text = files.read_text(_config_folder(env) / "config.json") or "{}"
         config = json.loads(re.sub(r"(?m)^//.*", "", text))  # it writes a comment at the top
-        return not (
-            is_below_any(worktrees, config.get("trustedFolders", ())) or self.is_given(args, "--trust-folder")
-        )
+        return not is_below_any(worktrees, config.get("trustedFolders", ()))
 
     def hook_would_override_user(self, launch: Launch) -> bool:
         if any(argument.startswith("--deny-") for argument in launch.args):
@@ -85,8 +83,6 @@ class Copilot(Client):
 
         command = [*self.program, f"--session-id={launch.agent.conversation}", f"--plugin-dir={plugin}"]
         command += [f"--add-dir={other.worktree}" for other in launch.others]
-        if self.trusts_only_main_checkouts(launch):
-            command.append("--trust-folder")
         if launch.agent.unattended:
             command.append("--allow-all")
         command += launch.args

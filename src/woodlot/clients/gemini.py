@@ -3,6 +3,7 @@
 import json
 import re
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from string import Template
 from types import MappingProxyType
@@ -12,13 +13,13 @@ import msgspec
 import tomli_w
 
 from woodlot.clients.client import (
+    FORMAT_ERRORS,
     Client,
     InputBox,
     Launch,
     OldestVersion,
     OwnFiles,
     Tokens,
-    is_below_any,
     json_rows,
 )
 from woodlot.clients.hook_settings import (
@@ -38,6 +39,7 @@ from woodlot.system.environment import Environment
 from woodlot.system.tmux import Screen
 
 _SETTINGS = ".gemini/settings.json"
+_TRUST_VARIABLE = "GEMINI_CLI_TRUST_WORKSPACE"
 _READING_TOOLS = ("read_file", "read_many_files", "list_directory", "glob", "grep_search")
 _APPROVAL = ("-y", "--yolo", "--approval-mode")
 _STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
@@ -66,18 +68,11 @@ class Gemini(Client):
     def will_ask_for_trust(
         self, repository: Path, worktrees: Path, args: tuple[str, ...], env: Environment
     ) -> bool:
-        folder = _config_folder(env)
-        asks = (
-            _settings(folder / "settings.json")
-            .get("security", {})
-            .get("folderTrust", {})
-            .get("enabled", True)
-        )
-        if not asks or self.is_given(args, "--skip-trust") or env.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
+        settings = _settings(_config_folder(env) / "settings.json")
+        asks = settings.get("security", {}).get("folderTrust", {}).get("enabled", True)
+        if not asks or self.is_given(args, "--skip-trust") or env.get(_TRUST_VARIABLE) == "true":
             return False
-        levels = json.loads(files.read_bytes(folder / "trustedFolders.json") or b"{}")
-        decided = [f"{path}/.." if level == "TRUST_PARENT" else path for path, level in levels.items()]
-        return not is_below_any(worktrees, decided)
+        return _is_trusted(worktrees, env) is None and not _is_trusted(repository, env)
 
     def command(self, launch: Launch) -> list[str]:
         _install_hooks(launch)
@@ -89,14 +84,18 @@ class Gemini(Client):
         # --policy replaces the user's own policies, unless those are named too.
         command += [f"--policy={path}" for path in (policy, *_users_policies(launch))]
         command += [f"--include-directories={other.worktree}" for other in launch.others]
-        if self.trusts_only_main_checkouts(launch):
-            command.append("--skip-trust")
         if launch.agent.unattended and not self.is_given(launch.args, *_APPROVAL):
             command.append("--approval-mode=yolo")
         command += launch.args
         if launch.briefed_prompt:
             command.append(f"--prompt-interactive={launch.briefed_prompt}")
         return command
+
+    def variables(self, launch: Launch) -> dict[str, str]:
+        # With --skip-trust alone, Gemini starts without the folder's settings, and so without woodlot's hooks.
+        if self.is_given(launch.args, "--skip-trust") or _inherits_trust(launch):
+            return {_TRUST_VARIABLE: "true"}
+        return {}
 
     def read_only_command(self, prompt: str, scratch: Path) -> list[str]:
         rules = [
@@ -160,6 +159,25 @@ class Gemini(Client):
 
 def _config_folder(env: Environment) -> Path:
     return Path(env.get("GEMINI_CLI_HOME") or environment.expanded("~", env), ".gemini")
+
+
+def _is_trusted(folder: Path, env: Environment) -> bool | None:
+    """Return what the user has told Gemini about a folder or the nearest one above it, or None if nothing."""
+    levels = json.loads(files.read_bytes(_config_folder(env) / "trustedFolders.json") or b"{}")
+    decisions = {}
+    for path, level in levels.items():
+        decided = Path(path).resolve()
+        decisions[decided.parent if level == "TRUST_PARENT" else decided] = level != "DO_NOT_TRUST"
+    return next((decisions[above] for above in (folder, *folder.parents) if above in decisions), None)
+
+
+def _inherits_trust(launch: Launch) -> bool:
+    """Whether a worktree lies outside what Gemini trusts, although it trusts each of the feature's main checkouts."""
+    checkouts = [Path(member.repo) for member in (launch.feature, *launch.others)]
+    with suppress(OSError, ValueError, *FORMAT_ERRORS):  # its file may be in a form that is new
+        is_undecided = _is_trusted(launch.feature.worktree, launch.env) is None
+        return is_undecided and all(_is_trusted(checkout, launch.env) for checkout in checkouts)
+    return False
 
 
 class _Outline(SettingsOutline):

@@ -570,8 +570,8 @@ class Feature(Record, frozen=True, kw_only=True):
         """Whether a merged feature's change was all in its other repositories."""
         if not self.group or self.early_landing:
             return False
-        if self.landing:
-            return self.landing.before == self.landing.after
+        if self.landing and self.review:
+            return self.review.is_empty
         return not self.merged_from
 
     @property

@@ -32,6 +32,9 @@ class PullRequestStatus(NamedTuple):
     hidden: str = ""  # why some of its checks cannot be read
 
 
+UNPUSHED_CHANGES = "the worktree has changes that were not in the pull request"
+
+
 def pr_of(feature: Feature) -> PullRequest:
     """Return the pull request of a feature that is known to have one."""
     assert feature.pr is not None

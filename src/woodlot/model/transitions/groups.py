@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.record import Approval, EarlyLanding, Feature, Need, Review
+from woodlot.model.landing.pull_requests import has_pushed_approval
 from woodlot.model.transitions import reviews
 from woodlot.model.transitions.blocks import unblock
 
@@ -32,6 +33,11 @@ def land_early(
     `own_commit` is the commit of its branch that has the landed tree. Its change is measured from there now, so it
     counts as a member without one. `flags` say what was irregular about a merge on the forge.
     """
+    has_landed_its_request = member.review is not None and member.review.tree == landed.tree
+    if member.pr and member.approval and has_pushed_approval(member):
+        has_landed_its_request = True
+        own_commit = member.approval.commit  # an update may have carried the approval to a newer one
+
     target = member.landing.target if member.landing else member.target
     member = replace(
         member,
@@ -46,13 +52,19 @@ def land_early(
         member = replace(unblock(member, Need.PR), pr=replace(member.pr, merged=True))
 
     review = member.review
-    if review is None or review.tree != landed.tree:
+    if review is None or not has_landed_its_request:
         return member
     review = replace(review, base=own_commit, parents=(own_commit,), since="", is_empty=True)
     approval = member.approval
     if approval:
         approval = Approval(review.tree, own_commit, approval.at, review.submission)
     return replace(member, review=review, approval=approval, merge_check=None)
+
+
+def postpone_landing(member: Feature) -> Feature:
+    """Forget a member's recorded move, but keep its target, which the members that have moved had too."""
+    assert member.landing is not None
+    return replace(member, target=member.landing.target, landing=None)
 
 
 def without_superseded_early_landing(member: Feature) -> Feature:
@@ -73,5 +85,5 @@ def with_earlier_tree(review: Review, member: Feature, base_tree: str) -> Review
 
 
 def without_lost_members(member: Feature, known_ids: Container[str]) -> Feature:
-    """Take the members whose records are lost out of a group, so that the rest can be removed."""
+    """Take the members whose records are lost out of a group, so that the rest can be removed or restored."""
     return replace(member, group=tuple(other for other in member.group if other.id in known_ids))

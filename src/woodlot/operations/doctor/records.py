@@ -159,6 +159,12 @@ def lost_repository(
         )
     if not lost:
         return None
+    for feature in lost:
+        if feature.group:  # closing its record would remove its worktrees of the other repositories too
+            give_up = command("abandon", feature.name)
+            return Finding(
+                message, f"put it back, or run `woodlot doctor --fix` in its new place, or `{give_up}`"
+            )
     fix = "close the records; if it was only moved, run `woodlot doctor --fix` in its new place, then or now"
     return Finding(message, fix, partial(_abandon_all, fleet, lost))
 

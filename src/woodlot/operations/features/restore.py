@@ -13,7 +13,8 @@ from woodlot.model.features.lifecycle import PREPARING, Phase, Purpose
 from woodlot.model.features.record import Feature, Need
 from woodlot.model.results import Done
 from woodlot.model.settings.config import Config
-from woodlot.model.transitions import creation, landings, runs
+from woodlot.model.text import listed
+from woodlot.model.transitions import creation, groups, landings, reviews, runs
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find, holding_names, in_one_repository, in_use
 from woodlot.operations.core.operation import operation
@@ -152,9 +153,9 @@ def restore_from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Feature
     """Bring a removed feature's worktrees, branches and records back, under `new_name` if that is given."""
     old = receipt.feature
     trash = Trash(fleet.home)
-    returning = [
-        _plan_return(fleet, own_receipt, new_name) for own_receipt in _receipts_of_group(trash, receipt)
-    ]
+    returning = [_plan_return(fleet, own, new_name) for own in _receipts_of_group(trash, receipt)]
+    if len(returning) < len(old.group):
+        returning = _without_lost_members(fleet, returning)
     name = returning[0].feature.bare_name
     rename_hint = names.command("restore", old.id, "--as NEW_NAME")
     # Before anything moves: a later refusal would leave the files outside the trash, with no record.
@@ -179,9 +180,8 @@ def restore_from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Feature
         for member in returning:
             _take_from_trash(fleet, member, rename_hint)
         workspace = Workspace(fleet, _store_restored(fleet, returning, keys))
-        for member in reversed(
-            returning
-        ):  # the lead's receipt is last, as it shows that a restore is unfinished
+        # The lead's receipt is last, as it shows that a restore is unfinished.
+        for member in reversed(returning):
             trash.forget(member.feature.id)
             shutil.rmtree(TrashEntry(member.receipt.feature).path, ignore_errors=True)
         for restored in workspace.set_up_order:
@@ -193,19 +193,29 @@ def restore_from_trash(fleet: Fleet, receipt: Receipt, new_name: str) -> Feature
 
 
 def _receipts_of_group(trash: Trash, receipt: Receipt) -> list[Receipt]:
-    """Return the receipt of each of a removed feature's repositories. Refuse if the trash has only some."""
+    """Return the receipt of each of a removed feature's repositories that the trash has."""
     receipts = []
     for member in receipt.feature.group:
         trash.require_readable(member.id)
         own_receipt = trash.receipt(member.id)
-        if own_receipt is None:
-            files = TrashEntry(receipt.feature).worktree
-            raise NotFound(
-                f"the trash does not have the worktree that {receipt.feature.name} had in {member.name}",
-                hint=f"copy what you need of the rest, as from {files}",
-            )
-        receipts.append(own_receipt)
+        if own_receipt:
+            receipts.append(own_receipt)
     return receipts or [receipt]
+
+
+def _without_lost_members(fleet: Fleet, returning: list[_Returning]) -> list[_Returning]:
+    """Make a feature of the members that the trash has. A repository that was gone at the removal left nothing."""
+    present_ids = {member.feature.id for member in returning}
+    lost = [member.name for member in returning[0].feature.group if member.id not in present_ids]
+    fleet.warn(f"the trash has no worktree of {listed(lost)}, so the feature comes back without that")
+
+    remaining = []
+    for member in returning:
+        feature = groups.without_lost_members(member.feature, present_ids)
+        if feature.phase is Phase.REVIEW:  # the request, and any approval, was of all the repositories
+            feature = reviews.reopen(feature)
+        remaining.append(member._replace(feature=feature))
+    return remaining
 
 
 def _plan_return(fleet: Fleet, receipt: Receipt, new_name: str) -> _Returning:

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 
-from woodlot.model.errors import Busy, CheckError
+from woodlot.model.errors import Busy, CheckError, Conflict
 from woodlot.model.features.lifecycle import Phase
-from woodlot.model.features.names import landing_command
+from woodlot.model.features.names import command, landing_command
 from woodlot.model.features.record import EarlyLanding, Landing
 from woodlot.model.text import listed
 from woodlot.model.transitions import groups, landings
@@ -36,6 +36,7 @@ from woodlot.operations.landing.require_pass import refuse_flaky, require_pass
 from woodlot.operations.review.approved import approved_commit
 from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.submitted import approval_of, review_of
+from woodlot.operations.worktree.landed import has_lost_early_landing
 from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.system import clock
 
@@ -89,6 +90,11 @@ def _prepare(entries: list[MergeEntry], anyway: bool) -> None:
     for entry in entries:
         with entry.workspace.labelling_errors():
             entry.target_tip()
+            if has_lost_early_landing(entry.workspace):
+                raise Conflict(
+                    f"{entry.target} no longer has the change that landed there earlier",
+                    hint=f"`{command('update', entry.workspace.feature.name)}` makes that part of the feature again",
+                )
             if not anyway:
                 refuse_flaky(entry.workspace, entry.retry_command)
             share_submodule_commits(entry.workspace)  # the checks need them
@@ -161,7 +167,7 @@ def finish_interrupted(workspace: Workspace) -> None:
 
     They passed their checks together. If a target has moved since, what is left has to be merged and checked anew.
     """
-    if not _is_half_merged(workspace):
+    if not _has_recorded_moves(workspace):
         return
     moved = _have_moved(workspace)
     left = [member for member in _moving(workspace) if member not in moved]
@@ -174,16 +180,17 @@ def finish_interrupted(workspace: Workspace) -> None:
 
 def settle_interrupted(workspace: Workspace) -> None:
     """Record what has become of a merge's moves, without making any. Needs `landing_locks`."""
-    if not _is_half_merged(workspace):
+    if not _has_recorded_moves(workspace):
         return
     moved = _have_moved(workspace)
     if moved == _moving(workspace):
         _record_merged(workspace)
         return
 
+    forget = groups.postpone_landing if moved else landings.forget_landing
     changes: list[tuple[Workspace, Change]] = []
     for member in workspace.members:
-        changes.append((member, _landed_early(member) if member in moved else landings.forget_landing))
+        changes.append((member, _landed_early(member) if member in moved else forget))
     workspace.update_members(changes)
     for member in moved:
         workspace.fleet.record(member.feature, "merge")
@@ -194,7 +201,8 @@ def settle_interrupted(workspace: Workspace) -> None:
         )
 
 
-def _is_half_merged(workspace: Workspace) -> bool:
+def _has_recorded_moves(workspace: Workspace) -> bool:
+    """Read the records again, and return whether a merge has recorded its moves and not their outcome."""
     feature = workspace.reload()
     return feature.landing is not None and feature.phase is Phase.REVIEW
 

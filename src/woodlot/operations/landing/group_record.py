@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from woodlot.model.features.record import EarlyLanding
+from woodlot.model.landing.pull_requests import UNPUSHED_CHANGES
 from woodlot.model.transitions import groups, landings
 from woodlot.operations.core.workspace import Change, Workspace
 from woodlot.operations.worktree.landed import tree_without_change, unlanded
@@ -33,8 +34,9 @@ def record_member_merged(
     `own_commit` is the commit that was pushed, and `notes` say what was irregular. Needs the feature's lock.
     """
     # This is asked first, so that one write decides all. After it, nothing would ask again.
-    is_last = not any(map(unlanded, workspace.others))
+    is_last = not any(map(_has_more_to_land, workspace.others))
     trees = {other: tree_without_change(other) for other in workspace.others} | {workspace: landed.tree}
+    edited = [other for other in workspace.others if is_last and unlanded(other)]
     land_early = partial(groups.land_early, landed=landed, own_commit=own_commit, flags=tuple(notes))
 
     with workspace.fleet.registry.transaction() as registry:
@@ -43,5 +45,18 @@ def record_member_merged(
         if is_last:
             for member, tree in trees.items():
                 record = registry.current(member.feature)
-                registry.put(landings.merge_elsewhere(record, tree, clock.now(), flags=record.flags))
+                flags = (*record.flags, UNPUSHED_CHANGES) if member in edited else record.flags
+                registry.put(
+                    landings.merge_elsewhere(record, tree, clock.now(), flags=tuple(dict.fromkeys(flags)))
+                )
     workspace.reload()
+
+
+def _has_more_to_land(workspace: Workspace) -> bool:
+    """Whether a member has an open pull request, or a change that still needs one."""
+    feature = workspace.feature
+    if feature.tracked:
+        return True
+    if feature.early_landing:  # a stray edit since then does not hold the feature open
+        return feature.review is not None and not feature.review.is_empty
+    return bool(unlanded(workspace))

@@ -7,7 +7,13 @@ from woodlot.model.features.record import Feature
 from woodlot.model.transitions import landings
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Change, Workspace
-from woodlot.operations.worktree.landed import commit_that_brought, merged_tree, tree_without_change, unlanded
+from woodlot.operations.worktree.landed import (
+    commit_that_brought,
+    has_lost_early_landing,
+    merged_tree,
+    tree_without_change,
+    unlanded,
+)
 from woodlot.system import clock
 
 
@@ -42,9 +48,8 @@ def notice_merge(fleet: Fleet, feature: Feature) -> Feature:
 
 def _notice_merge_of_group(fleet: Fleet, feature: Feature) -> Feature:
     """Do the same for a feature across repositories. It is merged once each member is, or has no change."""
-    from woodlot.operations.landing.group_record import (
-        record_group_merged,
-    )  # most features have one repository
+    # Imported here because most features have one repository.
+    from woodlot.operations.landing.group_record import record_group_merged
 
     if not _marks_of_merged(Workspace(fleet, feature)):
         return feature
@@ -64,7 +69,7 @@ def _marks_of_merged(workspace: Workspace) -> dict[Workspace, Change]:
         if not member.repository.git_dir.is_dir():
             return {}
         tree = merged_tree(member)
-        if tree is None and unlanded(member):
+        if tree is None and (unlanded(member) or has_lost_early_landing(member)):
             return {}
         has_landed_any |= bool(tree or member.feature.early_landing)
 
@@ -76,6 +81,7 @@ def _marks_of_merged(workspace: Workspace) -> dict[Workspace, Change]:
             now=clock.now(),
             base=base,
             commit=commit,
+            flags=member.feature.flags,
         )
     return marks if has_landed_any else {}
 

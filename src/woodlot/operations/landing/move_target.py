@@ -72,7 +72,6 @@ def begin_landings(landings_by_entry: Mapping[MergeEntry, Landing]) -> None:
         workspace = entry.workspace
         if review_of(workspace.feature).is_empty and landing.before == landing.after:
             continue  # its target gains nothing
-        _refuse_during_rebase(workspace.repository, landing.target, entry.retry_command)
         require_only_approved(
             workspace.repository.git,
             workspace.feature,
@@ -95,6 +94,7 @@ def move_branches_and_checkouts(moves: Sequence[Move], names: str, retry_command
         checkout_updates = []
         for repository, landing in moves:
             before, after = landing.move
+            _refuse_during_rebase(repository, landing.target, retry_command)
             for checkout in _checkouts_of(repository, landing.target):
                 held.enter_context(checkout.index_locked())
                 if (

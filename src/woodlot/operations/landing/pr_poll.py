@@ -201,7 +201,7 @@ def _record_merged_on_forge(workspace: Workspace, head: str) -> Feature:
     if head not in feature.pushed:
         notes.append(f"pull request #{pr.number} was merged at {head[:10]}, which nobody approved in woodlot")
     if workspace.exists and workspace.changed_since(pr.pushed_tree):
-        notes.append("the worktree has changes that were not in the pull request")
+        notes.append(pull_requests.UNPUSHED_CHANGES)
 
     # It is fetched so that the next feature, and any built on this one, start from the result.
     with suppress(WoodlotError):

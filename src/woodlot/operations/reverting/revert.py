@@ -35,8 +35,22 @@ _NOT_SET_UP = "woodlot made this worktree for a revert, and has not run set-up i
 
 @operation("revert")
 def revert_under_way(fleet: Fleet, feature: Feature) -> Feature | None:
-    """Return the feature that is reverting this one, if a person has approved that already."""
-    return next((other for other in _reverting(fleet, feature) if other.approval), None)
+    """Return the feature that is reverting this one, if a person has approved that already.
+
+    Refuse if one has landed in part and was then sent back, since only that one can finish the revert.
+    """
+    for other in _reverting(fleet, feature):
+        if other.approval:
+            return other
+        if _has_landed_in_part(fleet, other):
+            raise _already_reverting(other, feature)
+    return None
+
+
+def _already_reverting(undoing: Feature, feature: Feature) -> WoodlotError:
+    return WrongState(
+        f"{undoing.name} is reverting {feature.name} already", hint=command("show", undoing.name)
+    )
 
 
 @operation("revert")
@@ -53,9 +67,7 @@ def revert(fleet: Fleet, feature: Feature, reason: str, *, shown: str = "", anyw
     with locks.lock(fleet.home.lock(f"revert-{feature.id}"), f"reverting {feature.name}"):
         undoing = revert_under_way(fleet, feature)
         if undoing and any(member.tracked for member in fleet.members(undoing)):
-            raise WrongState(
-                f"{undoing.name} is reverting {feature.name} already", hint=command("show", undoing.name)
-            )
+            raise _already_reverting(undoing, feature)
         try:
             undoing = undoing or _approved_revert(fleet, feature, reason, shown)
             if undoing.land == "pr" and undoing.open:
@@ -91,11 +103,20 @@ def _reverting(fleet: Fleet, feature: Feature) -> list[Feature]:
 
 
 def _give_up(fleet: Fleet, feature: Feature) -> bool:
-    """Remove whatever was made to revert a feature, and has not landed. Return whether there was any."""
-    unlanded = [other for other in _reverting(fleet, feature) if other.open]
+    """Remove whatever was made to revert a feature, unless some of it is out. Return whether any was removed."""
+    unlanded = [
+        other for other in _reverting(fleet, feature) if other.open and not _has_landed_in_part(fleet, other)
+    ]
     for other in unlanded:
         abandon(fleet, other)
     return bool(unlanded)
+
+
+def _has_landed_in_part(fleet: Fleet, undoing: Feature) -> bool:
+    """Whether a revert across repositories has moved a target, or opened a pull request, in some of them."""
+    if not undoing.group:
+        return False
+    return any(member.early_landing or member.landing or member.tracked for member in fleet.members(undoing))
 
 
 def _approved_revert(fleet: Fleet, feature: Feature, reason: str, shown: str) -> Feature:

@@ -165,7 +165,7 @@ def enqueue(
     )
     install_hooks(fleet, repository, settings.config)
     for agent in dict.fromkeys(item.agent for item in items if not item.host):
-        warn_of_trust_dialog(fleet, agent, repository, settings.config)
+        warn_of_trust_dialog(fleet, agent, repository, settings.config, spans_several=bool(others))
 
     with fleet.backlog.changing() as backlog:
         environment = fleet.backlog.save_environment(fleet.env)

@@ -99,7 +99,7 @@ def _spawn_named(fleet: Fleet, order: Order, repository: Repository, config: Con
         with fleet.working_on(feature, Purpose.STARTING) as feature:
             workspace = Workspace(fleet, feature)
             launch(workspace, order.agent)
-        warn_of_trust_dialog(fleet, order.agent, repository, config)
+        warn_of_trust_dialog(fleet, order.agent, repository, config, spans_several=bool(feature.group))
         outcome = spawned(fleet, workspace.feature)
     warn_if_old(fleet, client_for(order.agent.kind, config))
     return outcome

@@ -121,7 +121,7 @@ def was_dropped(workspace: Workspace, *, upstream_too: bool = True) -> bool:
         return False
 
     base, tree = change
-    merged = git.resolve(f"{feature.landing.after}^{{commit}}")
+    merged = git.resolve(f"{feature.landed_commit}^{{commit}}")
     last = feature.approval.commit if merged and feature.approval else base
     tips = _target_tips(workspace) if upstream_too else [local_tip]
     for tip in tips:
@@ -226,6 +226,15 @@ def base_with_lost_work(workspace: Workspace, base: str, target: str) -> str:
     if fork is None or _contains(git, target, fork, base, git.tree_of(base)):
         return base
     return fork
+
+
+def has_lost_early_landing(workspace: Workspace) -> bool:
+    """Whether a request leaves out a change that landed ahead of its group's others, and that the target has lost."""
+    review = workspace.feature.review
+    if not workspace.feature.early_landing or not review:
+        return False
+    tips = _target_tips(workspace)
+    return all(base_with_lost_work(workspace, review.base, tip) != review.base for tip in tips)
 
 
 def _contains(git: Git, target: str, fork: str, tip: str, tree: str) -> bool:
