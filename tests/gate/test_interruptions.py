@@ -91,7 +91,7 @@ def test_a_repeat_finishes_the_command_after_a_fault_at_any_step(project, world,
     project.woodlot(*args)
     expected = outcome(project, world)
 
-    for step in itertools.count() if THOROUGH else itertools.count(int(fault == "full"), 3):
+    for step in itertools.count() if THOROUGH else itertools.count(2 * int(fault == "full"), 4):
         world.kill_everything()  # a supervisor would write to the folder while it is replaced
         shutil.rmtree(world.root)
         shutil.copytree(saved, world.root, symlinks=True)

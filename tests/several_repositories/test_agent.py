@@ -10,7 +10,7 @@ from support.thorough import cases
 
 
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("name", cases("claude", "gemini", also=["codex", "copilot", "opencode"]))
+@pytest.mark.parametrize("name", cases("claude", also=["codex", "gemini", "copilot", "opencode"]))
 def test_a_real_client_edits_both_worktrees_without_a_dialog(pair, model, world, name, monkeypatch):
     monkeypatch.setattr("support.waiting.PATIENCE", 180)  # OpenCode can take a minute to start
     client = CLIENT_PROFILES[name]

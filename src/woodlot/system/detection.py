@@ -14,15 +14,15 @@ def detect_commands(git: Git, commit: str, *, own_check: bool = False) -> Comman
     """Detect a project's commands from the top folder of a commit and the folders directly in it."""
     top_names = []
     names_by_folder: dict[str, list[str]] = {}
-    for row in git.fields("ls-tree", "-z", commit):
+    for row in git.list_tree(commit):
         details, name = row.split("\t", 1)
         top_names.append(name)
         if " tree " in details:
             names_by_folder[name] = []
 
     if names_by_folder:
-        folders = [f"{name}/" for name in names_by_folder]
-        for path in git.fields("--literal-pathspecs", "ls-tree", "-z", "--name-only", commit, "--", *folders):
+        for row in git.list_tree(commit, *names_by_folder):
+            _, path = row.split("\t", 1)
             folder, _, name = path.partition("/")
             names_by_folder[folder].append(name)
 

@@ -242,6 +242,13 @@ class Git:
         flags = ["-r", "-z", "--name-only", "--no-renames", EVERY_SUBMODULE]
         return self._run_cached([old, new], "diff-tree", *flags, old, new).split("\0")[:-1]
 
+    def list_tree(self, commit: str, *folders: str) -> list[str]:
+        """Return the rows of `git ls-tree` for the top of a commit, or for what is directly in these folders."""
+        paths = [f"{folder}/" for folder in folders]
+        return self._run_cached([commit], "--literal-pathspecs", "ls-tree", "-z", commit, "--", *paths).split(
+            "\0"
+        )[:-1]
+
     def status(self, *flags: str) -> list[str]:
         """Return the rows of `git status --porcelain`, with untracked files even if a setting hides them."""
         return self.fields("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", *flags)

@@ -7,6 +7,9 @@ import pytest
 from support.scripted_model import bash
 from support.waiting import until
 
+# It prints nothing, and takes only a part of a core from the other tests.
+COMPUTE = "timeout 100 python3 -c 'import time\nwhile True: sum(range(10**6)); time.sleep(0.1)'"
+
 
 @pytest.fixture
 def notices(world):
@@ -51,8 +54,8 @@ def test_claude_code_in_its_default_mode_behind_a_gateway_calls_the_person_and_g
 
 def test_a_model_that_does_not_answer_calls_the_person_but_a_long_command_does_not(project, model, world):
     project.configure(stall_timeout=2)
-    building = project.spawn("building", model.cue(bash("timeout 100 yes > /dev/null")), "--unattended")
-    until(lambda: world.running("yes"), building.explain)
+    building = project.spawn("building", model.cue(bash(f"touch began; {COMPUTE}")), "--unattended")
+    until(lambda: building.has("began"), building.explain)
     computing_since = len(world.events("building"))
     answered = threading.Event()
 
@@ -72,7 +75,7 @@ def test_a_model_that_does_not_answer_calls_the_person_but_a_long_command_does_n
 
 def test_a_silent_custom_agent_calls_the_person_but_one_that_computes_or_prints_does_not(project, notices):
     scripts = {
-        "computing": "timeout 100 yes > /dev/null",
+        "computing": COMPUTE,
         "printing": "while sleep 0.5; do date +%N; done",
         "silent": "read reply; while sleep 0.5; do date +%N; done",
     }

@@ -95,8 +95,10 @@ def _programs(workspace: Workspace) -> list[tuple[str, object]]:
     """Return the path and fingerprint of every program on the check's PATH."""
     env = feature_environment(workspace, in_main_checkout(workspace))
     programs = []
-    for folder in os.get_exec_path(env):
-        if not os.path.isabs(folder) or Path(folder) == workspace.fleet.home.bin:
+    folders_on_path = [folder for folder in os.get_exec_path(env) if os.path.isabs(folder)]
+    own_folder = os.path.realpath(workspace.fleet.home.bin)
+    for folder in dict.fromkeys(map(os.path.realpath, folders_on_path)):  # /bin is often /usr/bin again
+        if folder == own_folder:
             continue
         with suppress(OSError):  # PATH often names folders that do not exist
             for name in sorted(os.listdir(folder)):
