@@ -95,3 +95,9 @@ def test_it_cannot_be_part_of_a_stack(pair, arguments):
     else:
         pair.in_review()
     assert "across repositories" in pair.shop.refuses("new", *arguments)
+
+
+def test_repositories_whose_folders_have_one_name_are_told_apart_by_their_paths(world):
+    first, second = world.project("x/app"), world.project("y/app")
+    first.woodlot("new", "paging", "--also", second.root)
+    assert first.woodlot("path", "y/app:paging").stdout.endswith("/paging/y/app\n")

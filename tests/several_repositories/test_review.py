@@ -1,5 +1,7 @@
 """One request and one approval cover every repository of a feature."""
 
+import pytest
+
 from support import evidence
 
 
@@ -47,11 +49,13 @@ def test_comments_and_drops_reach_the_repository_that_the_path_names(pair):
     shop.woodlot("ready", "-m", "Add paging")
     shop.request()
 
-    shop.woodlot("drop", "paging", "../api/debug.py")
+    api.woodlot("drop", "paging", "../api/debug.py")
+    api.woodlot("comment", "paging", "debug.py", "A path means what the review shows, from any folder")
     assert shop.shown_files() == ["debug.py", "wants", "../api/version"]
 
     shop.woodlot("comment", "paging", "../api/version:1", "Why 2?")
-    [comment] = shop.request()["comments"]
+    on_file, comment = shop.request()["comments"]
+    assert on_file["path"] == "debug.py"
     assert (comment["path"], comment["quoted"]) == ("../api/version", ["2"])
 
     shop.approve()
@@ -84,3 +88,11 @@ def test_the_evidence_covers_every_repository(pair):
     findings = evidence.findings(shop.json("evidence"))
     assert ("tests-no-longer-run", "../api/tests/test_prices.py") in [finding[:2] for finding in findings]
     assert shop.show()["findings"] == len(findings)
+
+
+@pytest.mark.parametrize("where", ["worktree", "main checkout"])
+def test_the_absolute_path_of_another_repository_is_refused(pair, where):
+    shop, api = pair.new()
+    folder = api.root if where == "worktree" else pair.api.root
+    (shop.root / "version").symlink_to(folder / "version")
+    assert f"the path of the {where} of api" in shop.refuses("ready", "-m", "Add paging")

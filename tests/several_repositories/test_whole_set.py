@@ -65,6 +65,38 @@ def test_the_loss_of_one_repository_costs_no_work_in_the_others(pair, world):
     shop.woodlot("merge", "--clean")
 
 
+def test_a_repository_that_comes_back_after_an_abandon_cannot_land_its_part_unreviewed(pair, world):
+    _, api = pair.approved()
+    before = pair.tips()
+    pair.api.root.rename(world.scratch / "away")
+    assert "only the other repositories" in pair.shop.output("abandon", "paging")
+    (world.scratch / "away").rename(pair.api.root)
+    pair.shop.woodlot("restore", "paging")
+
+    assert pair.api.json("doctor", "--fix", "--yes")["findings"] == []
+    assert [row["state"] for row in pair.shop.json("list")] == ["in progress", "in progress"]
+    api.refuses("merge")
+    assert pair.tips() == before and api.read("version") == "2\n"
+
+
+def test_the_others_can_be_restored_when_the_first_repository_is_gone(pair):
+    _, api = pair.new()
+    shutil.rmtree(pair.shop.root)
+    pair.api.woodlot("abandon", "paging")
+    pair.api.woodlot("restore", "paging")
+    assert api.read("version") == "2\n"
+
+
+def test_a_revert_by_hand_in_one_repository_is_not_taken_for_one_of_the_whole_feature(pair):
+    shop, _ = pair.approved()
+    shop.woodlot("merge")
+    pair.api.git("revert", "--no-edit", "HEAD")
+
+    [row] = pair.shop.json("list")
+    assert row["state"] == "merged" and "in api: a later commit on main has reverted it" in row["reason"]
+    assert "in api: main no longer has the change" in shop.refuses("revert", "-m", "Too slow")
+
+
 def test_clean_keeps_what_was_written_in_any_worktree_after_the_merge(pair):
     shop, api = pair.approved()
     shop.woodlot("merge")

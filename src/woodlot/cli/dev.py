@@ -35,6 +35,5 @@ def dev(name: str | None, stop: bool, wait: float, as_json: bool) -> None:
         return
     terminal.say(server.url or server.summary)
     if server.url:
-        terminal.hint(
-            f"`{names.command('dev', feature.name, '--stop')}` stops it; its output is in {server.log}"
-        )
+        address = feature.name if feature.is_lead else feature.key
+        terminal.hint(f"`{names.command('dev', address, '--stop')}` stops it; its output is in {server.log}")

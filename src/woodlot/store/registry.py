@@ -83,7 +83,7 @@ class Contents:
         """Return the records that the registry has of a feature's group, in order. A feature alone has its own."""
         if not feature.group:
             return [feature]
-        by_id = {other.id: other for other in self.features.values() if other.group}
+        by_id = {other.id: other for other in self.features.values() if other.group == feature.group}
         return [by_id[member.id] for member in feature.group if member.id in by_id]
 
     def _bare_name(self, key: str) -> str:

@@ -85,5 +85,7 @@ def with_earlier_tree(review: Review, member: Feature, base_tree: str) -> Review
 
 
 def without_lost_members(member: Feature, known_ids: Container[str]) -> Feature:
-    """Take the members whose records are lost out of a group, so that the rest can be removed or restored."""
+    """Take the members that are lost out of a group. Any request, and its approval, was of all of them, so it goes."""
+    if member.phase is Phase.REVIEW:
+        member = reviews.reopen(replace(member, landing=None))
     return replace(member, group=tuple(other for other in member.group if other.id in known_ids))

@@ -153,9 +153,8 @@ class Fleet:
         records = {member.id: member for member in self.registry.read().members(feature)}
         records[feature.id] = feature
         if feature.finished:
-            records = (
-                self.registry.archived({member.id for member in feature.group} - records.keys()) | records
-            )
+            missing_ids = {member.id for member in feature.group} - records.keys()
+            records |= self.registry.archived(missing_ids)
 
         for member in feature.group:
             if member.id not in records:

@@ -145,6 +145,9 @@ def _matching_keys(fleet: Fleet, contents: Contents, name: str | None) -> list[s
     _refuse_queued(fleet, name)
     known = contents.known()
     keys = addresses.matching_keys(name, known, lambda: _current_repo(fleet))
+    if not keys:  # where two of its repositories' folders have one name, a member is called by a longer path
+        grouped = [feature for feature in contents.unfinished() if feature.group]
+        keys = [feature.key for feature in grouped if name == f"{feature.member.name}:{feature.bare_name}"]
     if not keys:  # a controller names a hosted feature by its id
         keys = [key for key, feature in contents.features.items() if feature.id == name]
 

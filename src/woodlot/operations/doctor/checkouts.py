@@ -15,6 +15,7 @@ from woodlot.operations.core.caller import agent_running
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.doctor.finding import Finding
+from woodlot.operations.features.lost_members import go_on_without_lost_members, lost_members
 from woodlot.operations.features.rebuild import rebuild
 from woodlot.operations.landing.merge import merge
 from woodlot.operations.queries.status import display_state_of
@@ -57,6 +58,14 @@ def feature_findings(fleet: Fleet, feature: Feature) -> Iterator[Finding]:
     """Report a feature's interrupted operation, missing or damaged worktree, unsaved work, or dead agent."""
     workspace = Workspace(fleet, feature)
     name = feature.name
+    lost = lost_members(fleet.registry.read(), feature)
+    if lost:
+        go_on = partial(go_on_without_lost_members, fleet, feature)
+        yield Finding(
+            f"{name} has no record in {listed(lost)}", "go on without that, and review it anew", go_on
+        )
+        return
+
     display = display_state_of(fleet, feature)
     if display.state is State.HALF_MERGED and feature.group:
         if feature.is_lead:
@@ -81,8 +90,7 @@ def feature_findings(fleet: Fleet, feature: Feature) -> Iterator[Finding]:
 
 def _finish_group_merge(fleet: Fleet, feature: Feature) -> None:
     """Run the `merge` that was killed again, so that the feature does not stay landed in only some repositories."""
-    assert feature.landing is not None
-    into = "" if feature.landing.target == feature.target else feature.landing.target
+    into = feature.landing.target if feature.landing and feature.landing.target != feature.target else ""
     fleet.report.step(merge(fleet, feature, into).summary)
 
 

@@ -11,7 +11,7 @@ from woodlot.model.features.record import Feature
 from woodlot.model.results import Done
 from woodlot.model.supervisor.decisions import Action
 from woodlot.model.text import listed
-from woodlot.model.transitions import groups, landings, phases
+from woodlot.model.transitions import landings, phases
 from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import features_in
@@ -19,6 +19,7 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.clean_up import run_clean_up, run_pre_cleaned_hook
 from woodlot.operations.features.gc import start_sweep_if_due
+from woodlot.operations.features.lost_members import go_on_without_lost_members
 from woodlot.operations.features.new_record import remove_outer_folder
 from woodlot.operations.features.to_trash import move_to_trash
 from woodlot.operations.landing.merged_elsewhere import notice_merge
@@ -207,7 +208,7 @@ def abandon(fleet: Fleet, feature: Feature) -> Done:
 def _abandon(fleet: Fleet, feature: Feature, did: str) -> Feature:
     """Stop a feature's agent and jobs, and remove it. `did` is the verb for the history."""
     if feature.group:
-        feature = _without_lost_members(fleet, feature)
+        feature = go_on_without_lost_members(fleet, feature)
     if feature.open and feature.landing:
         _finish_interrupted_merge(fleet, feature)
     feature = fleet.current(feature)
@@ -224,30 +225,17 @@ def _abandon(fleet: Fleet, feature: Feature, did: str) -> Feature:
         if feature.finished:
             return feature
         phases.abandon(feature)  # raises if the feature was merged meanwhile
+        for member in workspace.members if feature.group else ():
+            if not member.repository.git_dir.is_dir():
+                fleet.warn(
+                    f"{member.feature.repo} is gone, so `restore` can bring back only the other repositories"
+                )
         _remove(workspace)
         landed_early = early_landing_note([member.feature for member in workspace.members])
         if landed_early:
             fleet.warn(f"{feature.name} is abandoned, but {landed_early}, and stays")
         _delete_leftovers(workspace)
         return workspace.update_all(phases.abandon, did=did)
-
-
-def _without_lost_members(fleet: Fleet, feature: Feature) -> Feature:
-    """Return the lead of what is left of a group, if some of its records are gone for good."""
-    contents = fleet.registry.read()
-    members = contents.members(feature)
-    known_ids = {member.id for member in members} | contents.unreadable_ids()
-    lost = [member.name for member in feature.group if member.id not in known_ids]
-    if feature.finished or not lost:
-        return fleet.lead(feature)
-
-    fleet.warn(
-        f"the record of {feature.name} in {listed(lost)} is lost, so any worktree that it has there stays"
-    )
-    with fleet.registry.transaction() as registry:
-        for member in members:
-            registry.put(groups.without_lost_members(registry.current(member), known_ids))
-    return fleet.lead(fleet.current(feature))
 
 
 def _finish_interrupted_merge(fleet: Fleet, feature: Feature) -> None:

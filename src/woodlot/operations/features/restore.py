@@ -14,7 +14,7 @@ from woodlot.model.features.record import Feature, Need
 from woodlot.model.results import Done
 from woodlot.model.settings.config import Config
 from woodlot.model.text import listed
-from woodlot.model.transitions import creation, groups, landings, reviews, runs
+from woodlot.model.transitions import creation, groups, landings, runs
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find, holding_names, in_one_repository, in_use
 from woodlot.operations.core.operation import operation
@@ -103,7 +103,9 @@ def _find_live_and_trashed(fleet: Fleet, name: str) -> tuple[Feature | None, lis
         contents.require_readable(match)
         trash.require_readable(match)
     live = next((feature for feature in contents.unfinished() if feature.id in matches), None)
-    return live, [receipt for receipt in receipts if receipt.feature.id in matches]
+    return live, [
+        receipt for receipt in receipts if {receipt.feature.id, receipt.feature.lead_id} & set(matches)
+    ]
 
 
 def _restore_live(fleet: Fleet, feature: Feature, receipts: list[Receipt], *, only_if_gone: bool) -> Feature:
@@ -209,13 +211,10 @@ def _without_lost_members(fleet: Fleet, returning: list[_Returning]) -> list[_Re
     lost = [member.name for member in returning[0].feature.group if member.id not in present_ids]
     fleet.warn(f"the trash has no worktree of {listed(lost)}, so the feature comes back without that")
 
-    remaining = []
-    for member in returning:
-        feature = groups.without_lost_members(member.feature, present_ids)
-        if feature.phase is Phase.REVIEW:  # the request, and any approval, was of all the repositories
-            feature = reviews.reopen(feature)
-        remaining.append(member._replace(feature=feature))
-    return remaining
+    return [
+        member._replace(feature=groups.without_lost_members(member.feature, present_ids))
+        for member in returning
+    ]
 
 
 def _plan_return(fleet: Fleet, receipt: Receipt, new_name: str) -> _Returning:

@@ -85,6 +85,8 @@ def _one_for_each_group(forecasts: list[Forecast], records: list[Feature]) -> li
         member = by_key[entry.name]
         lead = by_id.get(member.lead_id, member)
         whole = joint.pop(lead.key, None) or Forecast(lead.key, lead.name, lead.target, [], {})
+        if entry.with_base and not whole.with_base:
+            whole = Forecast(lead.key, lead.name, member.target, [], whole.with_features)
         whole.with_base.extend(member.path_prefix + path for path in entry.with_base)
         for key, paths in entry.with_features.items():
             other = by_id.get(by_key[key].lead_id, by_key[key])

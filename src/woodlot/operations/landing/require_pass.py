@@ -159,6 +159,8 @@ def _how_to_fix_target(workspace: Workspace, target: str, retry_command: str) ->
     if len(required_checks(workspace)) > 1:
         submit = command("ready", workspace.feature.name)
         return f"it was reviewed under another validation command; `{submit}` submits it under today's"
+    if workspace.feature.group:  # any repository's target may be what breaks this one's check
+        target = "the target branches"
     return f"fix {target}, or the commands in {CONFIG_FILE}, then run `{retry_command}`"
 
 

@@ -133,13 +133,20 @@ def _summed_up(records: list[Feature], states: list[GitState]) -> GitState:
         for record, state in pairs
         if state.obstacle
     ]
+    reverted = [record for record, state in pairs if state.reverted]
+    is_all_reverted = bool(reverted) and len(reverted) == sum(not record.landed_nothing for record in records)
+    reasons = [record.labelled(state.unlanded) for record, state in pairs if state.unlanded]
+    if not is_all_reverted:
+        reasons += [
+            record.labelled(f"a later commit on {record.target} has reverted it") for record in reverted
+        ]
     return GitState(
         dirty=any(state.dirty for state in states) if is_known else None,
         ahead=sum(state.ahead or 0 for state in states) if is_known else None,
         behind=sum(state.behind or 0 for state in states) if is_known else None,
         drifted=any(state.drifted for state in states),
-        unlanded=next((record.labelled(state.unlanded) for record, state in pairs if state.unlanded), ""),
-        reverted=any(state.reverted for state in states),
+        unlanded=reasons[0] if reasons else "",
+        reverted=is_all_reverted,
         damage=next((record.labelled(state.damage) for record, state in pairs if state.damage), ""),
         obstacle=obstacles[0] if obstacles else None,
         members=tuple(states),

@@ -59,6 +59,10 @@ def _repository_named(fleet: Fleet, name: str, starts: list[Path], source: str) 
     except NotFound as error:
         raise NotFound(f"{source}: {error.message}", output=error.output, hint=hint) from None
 
+    if any(path.is_symlink() for path in folders):
+        fleet.warn(
+            f"{name} is a link, so the feature has that repository where {other.root} lies, not at {name}"
+        )
     if folder != other.root and not (folder / ".git").exists():
         raise BadInput(f"{source}: {folder} is only a folder in the repository {other.root}", hint=hint)
     if other.git.resolve("HEAD") is None and not other.git.text("for-each-ref", "--count=1", "refs/heads"):

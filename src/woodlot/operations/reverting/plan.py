@@ -113,11 +113,13 @@ def plan_revert(fleet: Fleet, feature: Feature) -> RevertPlan:
             hint=f"`{reopening_command(feature)}` opens it for more work",
         )
 
-    landed_commits = [member.feature.landed_commit for member in members if member.feature.landed_commit]
+    _refuse_if_reverted_in_part(members, parts)
+
+    first_landed = next(member.feature for member in members if not member.feature.landed_nothing)
     preview = RevertPreview(
         feature.name,
-        landed_commits[0] if landed_commits else "",
-        feature.target,
+        first_landed.landed_commit,
+        first_landed.target,
         "pr" if by_pull_request else "merge",
         files,
         built_on_it,
@@ -125,6 +127,18 @@ def plan_revert(fleet: Fleet, feature: Feature) -> RevertPlan:
         [commit for member in members for commit in _earlier_landings(fleet, member.feature)],
     )
     return RevertPlan(feature, parts, preview)
+
+
+def _refuse_if_reverted_in_part(members: list[Workspace], parts: list[PlannedPart]) -> None:
+    """Refuse if a target has lost its part already. Reopening the feature would then leave that part out."""
+    for member, part in zip(members, parts, strict=True):
+        feature = member.feature
+        is_unchanged = part.tree == member.repository.git.tree_of(part.base.commit)
+        if is_unchanged and not feature.landed_nothing:
+            raise WrongState(
+                feature.labelled(f"{part.base.name} no longer has the change of {feature.name}"),
+                hint=f"take it out of the others with `git revert`; `{reopening_command(feature)}` then opens it again",
+            )
 
 
 def _plan_part(

@@ -11,7 +11,7 @@ from woodlot.model.features.record import Feature, Revert, Review
 from woodlot.model.results import Done
 from woodlot.model.review.request_id import joint_request_id
 from woodlot.model.sessions import prompts
-from woodlot.model.text import first_line, shortened
+from woodlot.model.text import first_line, listed, shortened
 from woodlot.model.transitions import phases, reviews
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import all_work
@@ -87,7 +87,8 @@ def revert(fleet: Fleet, feature: Feature, reason: str, *, shown: str = "", anyw
     reopened = finish_revert(fleet, undoing)
     landed = [member for member in fleet.members(fleet.current(undoing)) if member.landed_commit]
     commits = "; ".join(member.labelled(member.landed_commit[:10]) for member in landed)
-    summary = f"Reverted {feature.name} on {undoing.target}, as {commits}."
+    targets = listed(dict.fromkeys(member.target for member in landed or [undoing]))
+    summary = f"Reverted {feature.name} on {targets}, as {commits}."
     then = (
         ""
         if reopened.agent

@@ -58,6 +58,8 @@ def possible_paths(fleet: Fleet, feature: Feature, typed: str) -> list[str]:
     for member, root in roots:
         if absolute.is_relative_to(root):
             from_cwd = os.path.normpath(member.path_prefix / absolute.relative_to(root))
+            if not member.is_lead:  # the review calls another repository's file of that name just that
+                return list(dict.fromkeys([from_top, from_cwd]))
             return list(dict.fromkeys([from_cwd, from_top]))
     return [from_top]
 

@@ -8,6 +8,7 @@ import re
 import shlex
 
 from woodlot.model.errors import CheckError, MergeConflict
+from woodlot.model.features.record import Feature
 from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.scripts import missing_script
@@ -212,24 +213,31 @@ def refuse_deleted_script(workspace: Workspace, base: str) -> None:
 
 
 def refuse_own_path(workspace: Workspace, base: str, tree: str) -> None:
-    """Refuse a change that has the absolute path of its worktree or of the main checkout in it.
+    """Refuse a change that has the absolute path of one of the feature's worktrees or main checkouts in it.
 
     No check would notice: even in a fresh checkout, such a change would use the files that are at that path now.
     """
+    for member in workspace.members:
+        _refuse_paths_of(member.feature, workspace, base, tree)
+
+
+def _refuse_paths_of(member: Feature, workspace: Workspace, base: str, tree: str) -> None:
     hint = "use a relative path there"
-    in_worktree = _files_that_gain(workspace, base, tree, str(workspace.feature.worktree))
+    is_own = member.id == workspace.feature.id
+    in_worktree = _files_that_gain(workspace, base, tree, str(member.worktree))
     if in_worktree:
-        message = f"the path of this worktree, which is removed after the merge, is in {listed(in_worktree)}"
+        worktree = "this worktree" if is_own else f"the worktree of {member.member.name}"
+        message = f"the path of {worktree}, which is removed after the merge, is in {listed(in_worktree)}"
         raise CheckError(message, hint=hint)
 
-    main = f"{workspace.repository.root}/"
+    main = f"{member.repo}/"
     in_main = _files_that_gain(workspace, base, tree, main)
+    if not in_main:
+        return
     # Where the project has that path already, as /app/ in a Dockerfile, it means something else.
-    if (
-        in_main
-        and workspace.git.run("grep", "-qF", main, base, "--", *_NOT_MARKDOWN, accept=(0, 1)).code == 1
-    ):
-        message = f"the path of the main checkout, whose files lack this change, is in {listed(in_main)}"
+    if workspace.git.run("grep", "-qF", main, base, "--", *_NOT_MARKDOWN, accept=(0, 1)).code == 1:
+        checkout = "the main checkout" if is_own else f"the main checkout of {member.member.name}"
+        message = f"the path of {checkout}, whose files lack this change, is in {listed(in_main)}"
         raise CheckError(message, hint=hint)
 
 

@@ -56,16 +56,17 @@ def describe_refusal(workspace: Workspace, path: str) -> RefusedWrite:
 def _entry_for(workspace: Workspace, name: str) -> str | None:
     """Return the narrowest entry of `confine_writable` that allows this write, or None if none should."""
     path = Path(name)
-    repository = workspace.repository
+    repositories = [member.repository for member in workspace.members]
     if path.is_relative_to(workspace.fleet.home.path) or ".git" in path.parts:
         return None
-    if path.is_relative_to(repository.git_dir):
+    if any(path.is_relative_to(repository.git_dir) for repository in repositories):
         return None
     if path.name.removesuffix(".lock") == ".gitconfig":  # git replaces it, which needs the whole home
         return None
 
     home = environment.expanded("~", workspace.launch_environment).resolve()
-    is_in_shared_folder = path.parent in [repository.root, *(home / shared for shared in _SHARED_FOLDERS)]
+    checkouts = [repository.root for repository in repositories]
+    is_in_shared_folder = path.parent in [*checkouts, *(home / shared for shared in _SHARED_FOLDERS)]
     if name.endswith("/") or path.is_dir():
         return f"{_from_home(path, home)}/"
     if is_in_shared_folder:
