@@ -87,7 +87,7 @@ def main(folder):
         "failed": ("/review?name=footer", ".failure"),
     }
     with tempfile.TemporaryDirectory() as root, ScriptedModel() as model:
-        world = World(Path(root))
+        world = World(Path(root), forks_jobs=True)
         try:
             web = Web(fill_fleet(world, model))
             with chromium(world.root) as browser:

@@ -39,7 +39,7 @@ def test_on_the_web_page(pair, tmp_path):
 
     with chromium(tmp_path / "browser") as browser, paired_page(browser, Web(pair.shop), "phone") as page:
         page.get_by_role("link", name="New task").click()
-        page.get_by_label("Repository").select_option(label="shop")
+        page.get_by_role("combobox", name="Repository").select_option(label="shop")
         page.get_by_label("What should the agent do?").fill("Page")
         page.get_by_label("Name").fill("paging")
         page.get_by_role("group", name="Also in").get_by_label("api").check()

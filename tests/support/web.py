@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import subprocess
 from contextlib import contextmanager
 from urllib.parse import urlencode, urlsplit
@@ -9,6 +10,7 @@ from urllib.parse import urlencode, urlsplit
 from support.requirements import find_or_skip, require_marker
 
 SIZES = {"desktop": {"width": 1400, "height": 900}, "phone": {"width": 390, "height": 844}}
+_PATIENCE = int(os.environ.get("WOODLOT_TEST_PAGE_PATIENCE", 60_000))  # ms
 # Left to itself, Chromium calls home.
 _OFFLINE_FLAGS = [
     "--disable-background-networking",
@@ -73,7 +75,7 @@ def chromium(home):
     """Run a headless Chromium with this HOME, and yield Playwright's browser."""
     from playwright.sync_api import expect, sync_playwright  # slow to import
 
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=_PATIENCE)
     require_marker("browser")
     path = find_or_skip("chromium")
     with sync_playwright() as playwright:
@@ -92,7 +94,7 @@ def paired_page(browser, web, size="desktop", scheme="light"):
     """
     touch = size == "phone"
     context = browser.new_context(viewport=SIZES[size], is_mobile=touch, has_touch=touch, color_scheme=scheme)
-    context.set_default_timeout(60_000)
+    context.set_default_timeout(_PATIENCE)
     faults = []
 
     def note_policy_breach(message):

@@ -14,7 +14,7 @@ from woodlot.operations.core.context import Context, Origin
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.pairing import Pairing
 from woodlot.store.home import Home
-from woodlot.web.app import ROUTES
+from woodlot.web.all_routes import ROUTES
 
 
 @pytest.mark.quick
@@ -22,7 +22,14 @@ def test_every_route_needs_a_token_and_a_known_host_and_origin(project, world):
     login = project.in_review("login", {"form.py": "v1\n"})
     web, before = Web(project, "--allow-host", "desk.example"), world.registry()
     body = json.dumps({"name": "login", "request": login.record["review"]["tree"]})
-    everything = [*ROUTES, ("GET", "stream"), ("GET", "nothing"), ("DELETE", "list"), ("GET", "pair/../list")]
+    everything = [
+        *ROUTES,
+        ("GET", "stream"),
+        ("POST", "dev-link"),
+        ("GET", "nothing"),
+        ("DELETE", "list"),
+        ("GET", "pair/../list"),
+    ]
     assert len(everything) > 35
     for method, route in everything:
         for header in (

@@ -1,4 +1,4 @@
-"""The pages, in a real Chromium."""
+"""The page's main jobs, in a real Chromium."""
 
 import base64
 import re
@@ -8,10 +8,11 @@ from playwright.sync_api import expect
 
 from support.counting import feature_with_flaky_check
 from support.evidence import PRICES, TAX, shop
+from support.pages import answer_dialog, fits_a_phone, press, tap_line
 from support.scripted_model import bash, question, write
 from support.thorough import cases
 from support.waiting import until
-from support.web import Web, chromium, paired_page
+from support.web import Web, paired_page
 from support.workers import Workers
 
 FORM = "def login(name):\n    user = find(name)\n    return start(user)\n"
@@ -19,37 +20,6 @@ MARKUP = '<img src=x onerror="document.title=1"><script>document.title=1</script
 PIXEL = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 )
-
-
-@pytest.fixture(scope="module")
-def chromium_browser(tmp_path_factory):
-    with chromium(tmp_path_factory.mktemp("browser")) as browser:
-        yield browser
-
-
-@pytest.fixture
-def browser(chromium_browser):
-    yield chromium_browser
-    for context in chromium_browser.contexts:
-        context.close()
-
-
-def press(page, name, **options):
-    """In the dialog, if one is open."""
-    within = page.get_by_role("dialog") if page.get_by_role("dialog").count() else page
-    within.get_by_role("button", name=name, exact=True, **options).click()
-
-
-def answer_dialog(page, name):
-    page.get_by_role("dialog").get_by_role("button", name=name, exact=True).click()
-
-
-def fits_and_has_labels(page):
-    unlabelled = """[...document.querySelectorAll("button, a, input, textarea, select, img:not([alt])")]
-        .filter((one) => !(one.textContent.trim() || one.ariaLabel || one.labels?.length))
-        .map((one) => one.outerHTML)"""
-    assert page.evaluate(unlabelled) == []
-    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
 
 
 @pytest.mark.parametrize("size", cases("phone", also=["desktop"]))
@@ -79,11 +49,11 @@ def test_a_whole_feature_with_the_real_claude_code(project, model, world, browse
         page.get_by_role("link", name="Add a task").click()
         page.get_by_label("What should the agent do?").fill(f"Add a form {task}")
         page.get_by_label("Name").fill("login")
-        fits_and_has_labels(page)
+        fits_a_phone(page)
         press(page, "Start")
         expect(page.locator(".question")).to_contain_text('open("debug.log"')
         expect(page).to_have_title("(1) woodlot")
-        fits_and_has_labels(page)
+        fits_a_phone(page)
         press(page, "Allow")
         page.get_by_role("button", name="Blue").click()
         press(page, "Review login")
@@ -93,11 +63,12 @@ def test_a_whole_feature_with_the_real_claude_code(project, model, world, browse
         press(page, "Drop debug.log")
         answer_dialog(page, "Drop")
         expect(page.locator(".file")).to_have_count(1)
-        press(page, "Comment on line 2")
+        tap_line(page, "user = find")
+        press(page, "Comment")
         page.get_by_role("textbox", name="Comment on form.py:2").fill(f"Check it {fix}")
         page.reload()
         expect(page.get_by_role("textbox", name="Comment on form.py:2")).to_have_value(f"Check it {fix}")
-        fits_and_has_labels(page)
+        fits_a_phone(page)
         press(page, "Add comment")
         expect(page.get_by_role("article")).to_contain_text("to send")
         assert [one["line"] for one in project.json("comment", "login")] == [2]
@@ -106,8 +77,7 @@ def test_a_whole_feature_with_the_real_claude_code(project, model, world, browse
         answer_dialog(page, "Ask the agent")
         page.get_by_label("Your question").fill(f"Why? {model.cue('Because.')}")
         answer_dialog(page, "Ask")
-        expect(page.get_by_role("dialog")).to_contain_text("Because.")
-        answer_dialog(page, "Close")
+        expect(page.locator(".overview .reply")).to_contain_text("Because.")
         press(page, "Send back (1)")
         answer_dialog(page, "Send")
         until(
@@ -129,7 +99,7 @@ def test_a_whole_feature_with_the_real_claude_code(project, model, world, browse
         expect(page.locator(".title .pill")).to_have_text("merged")
         press(page, "Screen")
         expect(page.get_by_label("Screen")).to_contain_text("Checked.")
-        fits_and_has_labels(page)
+        fits_a_phone(page)
         press(page, "History")
         expect(page.locator(".history")).to_contain_text(re.compile(r"approve by \w+, through web"))
     assert "or deny()" in project.read("form.py") and not project.has("debug.log")
@@ -144,7 +114,7 @@ def test_a_link_pairs_once_and_the_page_says_when_it_is_cut_off_or_forgotten(pro
         page.goto(f"{web.url}/review?name=login")
         expect(page.get_by_role("alert")).to_contain_text("not ready for review")
         page.goto(f"{web.url}/feature?name=login&tab=Log")
-        assert page.get_by_label("Log", exact=True).evaluate("(log) => log.scrollTop") > 0
+        until(lambda: page.get_by_label("Log", exact=True).evaluate("(log) => log.scrollTop"))
         page.goto(f"{web.url}/?all")
         expect(page.get_by_text("None yet.")).to_be_visible()
         project.woodlot("abandon", "login")
@@ -156,15 +126,17 @@ def test_a_link_pairs_once_and_the_page_says_when_it_is_cut_off_or_forgotten(pro
         expect(page.locator("#offline")).to_be_visible()
         project.woodlot("abandon", "login")
         again = Web(project, port=web.port)
-        press(page, "Restore login")
         expect(page.locator("#offline")).to_be_hidden()
+        press(page, "Restore login")
         expect(page.locator(".title .pill")).to_have_text("in progress")
 
         project.woodlot("web", "--forget")
+        expect(page.get_by_text("no longer paired")).to_be_visible()
+        expect(page.locator("#offline")).to_be_hidden()
         page.get_by_label("Code").fill(web.started["pairing"])
         press(page, "Pair")
         expect(page.get_by_role("alert")).to_contain_text("wrong, used or too old")
-        page.get_by_label("Code").fill(again.started["pairing"])
+        page.get_by_label("Code").fill(again.started["link"])
         press(page, "Pair")
         expect(page.get_by_role("heading", name="login")).to_be_visible()
 
@@ -205,7 +177,7 @@ def test_the_terminals_keys_work_and_a_newer_request_is_never_swapped_in(project
         keys.type(" and after")
         expect(page.get_by_role("textbox", name="Comment on a.py:6")).to_have_value("Typed before and after")
         press(page, "Cancel")
-        expect(page.get_by_role("button", name="Undo")).to_be_visible()
+        expect(page.get_by_role("button", name="Undo the drop")).to_be_visible()
         keys.type("u")
         expect(page.locator(".cell", has_text="fifty")).to_have_count(1)
         keys.type("}+")
@@ -219,12 +191,12 @@ def test_the_terminals_keys_work_and_a_newer_request_is_never_swapped_in(project
         login.write("unseen.py", "later\n")
         login.woodlot("ready")
         expect(page.get_by_text("There is a newer request")).to_be_visible()
-        keys.type("ay")
-        expect(page.get_by_role("alert")).to_contain_text("is not the request under review")
+        keys.type("a")
+        expect(page.get_by_text("This is no longer the feature's request")).to_be_visible()
         assert "unseen.py" not in page.content() and not login.record["approval"]
-        answer_dialog(page, "Close")
         press(page, "Show it")
         expect(page.locator(".diff")).to_contain_text("unseen.py")
+        expect(page.get_by_role("button", name="Approve", exact=True)).to_be_enabled()
         keys.type("ay")
         expect(page.get_by_role("heading", name="cart", exact=True)).to_be_visible()
         assert login.record["approval"]
@@ -244,7 +216,7 @@ def test_what_an_agent_wrote_stays_inert_and_images_are_shown_before_and_after(p
     project.woodlot("comment", feature.name, "logo.svg:1", MARKUP)
 
     with paired_page(browser, Web(project)) as page:
-        page.get_by_role("link", name=feature.name).click()
+        press(page, f"Review {feature.name}")
         expect(page.locator("figcaption")).to_have_text(
             ["After 1 \u00d7 1", "Before 10 \u00d7 9", "After 20 \u00d7 9"]
         )
@@ -263,16 +235,21 @@ def test_the_queue_and_the_attempts(project, browser):
         expect(page.locator("section", has_text="Queued in shop")).to_contain_text("waits for try to land")
         press(page, "Compare try-1")
         expect(page.locator(".diff")).to_contain_text("try-2.txt")
-        fits_and_has_labels(page)
+        fits_a_phone(page)
         press(page, "Pick try-1")
+        expect(page.get_by_role("dialog")).to_contain_text("That abandons try-2")
         answer_dialog(page, "Pick")
         expect(page.locator(".attempts > li")).to_have_count(1)
+        page.reload()
+        press(page, "Restore try-2")
+        expect(page.locator(".attempts > li")).to_have_count(2)
+        assert project.feature("try-2").has("try-2.txt")
         page.goto(page.url.replace("compare?name=try-1", "feature?name=later"))
         press(page, "Message later")
         page.get_by_label("Your message").fill("And a test")
         answer_dialog(page, "Send")
         expect(page.get_by_text("Added that to the task")).to_be_visible()
-        press(page, "Advance later")
+        press(page, "Start now later")
         assert "And a test" in workers.prompt("later")
 
 
@@ -341,7 +318,7 @@ def test_a_conflict_is_said_before_an_approval_and_an_update_sends_it_back(proje
         page.get_by_role("button", name="Update it").click()
         expect(page.get_by_role("dialog", name="Updating login")).to_contain_text("conflicts to resolve")
         answer_dialog(page, "Close")
-        expect(page.get_by_role("link", name="See the feature")).to_be_visible()
+        expect(page.get_by_role("button", name="See the feature")).to_be_visible()
         assert "<<<<<<<" in login.read("a.py")
 
 
@@ -392,6 +369,7 @@ def test_the_check_aheads_result_arrives_while_you_read_and_a_flaky_one_lands_on
         expect(page.get_by_text("checks flaky")).to_be_visible()
         expect(page.locator(".overview")).to_contain_text("test_a.py::test_b failed in a fresh checkout")
         press(page, "Approve")
+        expect(page.get_by_role("dialog")).to_contain_text("Checks flaky")
         answer_dialog(page, "Approve")
         press(page, "Merge anyway login")
         answer_dialog(page, "Merge")
@@ -410,7 +388,7 @@ def test_evidence_comes_first_leads_to_its_line_and_goes_to_the_agent(project, b
         expect(page.locator(".overview dt").first).to_have_text("Evidence")
         expect(page.locator(".attachment pre")).to_have_text(MARKUP)
         expect(page.get_by_role("img", name="shot.png")).to_have_js_property("naturalWidth", 1)
-        fits_and_has_labels(page)
+        fits_a_phone(page)
 
         press(page, "Show")
         expect(page.locator(".row.here")).to_contain_text("○+    return price * 120")
@@ -426,6 +404,8 @@ def test_the_inbox_opens_with_the_news_and_a_report_is_approved_and_a_landing_re
     project.woodlot("merge", "login")
     project.new("audit").woodlot("ready", "--report", "The cache is slow.")
     with paired_page(browser, Web(project)) as page:
+        expect(page.locator(".news")).to_contain_text("1 landed")
+        press(page, "Details")
         expect(page.locator(".news")).to_contain_text("login: landed as")
         press(page, "Mark as read")
         expect(page.locator(".news")).to_have_count(0)
@@ -439,7 +419,7 @@ def test_the_inbox_opens_with_the_news_and_a_report_is_approved_and_a_landing_re
 
         page.get_by_role("link", name="login").first.click()
         page.get_by_role("button", name="Revert").click()
-        answer_dialog(page, "Go on")
+        expect(page.get_by_role("dialog")).to_contain_text("That changes login.txt")
         page.get_by_label("Why?").fill("Bad")
         answer_dialog(page, "Revert")
         until(lambda: not project.has("login.txt"))

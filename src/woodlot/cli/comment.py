@@ -108,15 +108,21 @@ def _print_comments(all_comments: list[Comment], as_json: bool) -> None:
 @click.option(
     "--request", "request_id", metavar="ID", help="Refuse unless this is still the id that `review` shows."
 )
+@click.option(
+    "--since-review", is_flag=True, help="Put it back as you last reviewed it, not as the base has it."
+)
 @json_of(Changed)
-def drop(name: str, paths: tuple[str, ...], request_id: str | None, as_json: bool) -> None:
+def drop(
+    name: str, paths: tuple[str, ...], request_id: str | None, since_review: bool, as_json: bool
+) -> None:
     """Undo part of a change in review: a file, a folder, or the hunk at a line.
 
     A checkpoint is saved, the checks run again, the agent is told, and the feature stays in review.
     """
     fleet = open_fleet()
     places = list(map(Place.parse, paths))
-    print_result(fleet, amend.drop(fleet, find(fleet, name), places, request=request_id), as_json)
+    result = amend.drop(fleet, find(fleet, name), places, request=request_id, since_review=since_review)
+    print_result(fleet, result, as_json)
 
 
 @command()

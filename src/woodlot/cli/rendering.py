@@ -187,6 +187,8 @@ def _feature_fields(view: FeatureDetail, feature: Feature) -> Iterator[tuple[str
         yield from _check_fields(feature)
         yield "pull request", _describe_pull_request(feature.pr)
         yield "review tree", view.review_tree
+    for message in view.unsent_messages:
+        yield "to deliver", shortened(first_line(message), 80)
     yield "dev server", view.dev_url
     if not view.repositories:
         yield "ports", _describe_ports(view.stored["ports"])

@@ -41,6 +41,11 @@ class Serving(Result, frozen=True):
     help="Listen on this port. 0 picks a free one.",
 )
 @click.option(
+    "--dev-port",
+    type=click.IntRange(0, 65535),
+    help="Serve features' dev servers to paired browsers on this port. By default, the one after --port.",
+)
+@click.option(
     "--bind",
     "--host",
     "host",
@@ -58,14 +63,16 @@ class Serving(Result, frozen=True):
 )
 @click.option("--forget", is_flag=True, help="Unpair every browser, and exit.")
 @json_of(Serving, Forgotten)
-def web(port: int, host: str, allowed: tuple[str, ...], forget: bool, as_json: bool) -> None:
+def web(
+    port: int, dev_port: int | None, host: str, allowed: tuple[str, ...], forget: bool, as_json: bool
+) -> None:
     """Serve the page for reviewing and answering from a browser or a phone, until Ctrl-C.
 
     It shows a code that pairs one browser. Enter makes another.
     """
     fleet = open_fleet("web")
     if not forget:
-        serve(fleet, host, port, allowed, as_json=as_json)
+        serve(fleet, host, port, allowed, as_json=as_json, dev_port=dev_port)
         return
 
     result = forget_browsers(fleet)
@@ -75,12 +82,20 @@ def web(port: int, host: str, allowed: tuple[str, ...], forget: bool, as_json: b
         terminal.say(f"Forgot {counted(result.forgotten, 'browser')}")
 
 
-def serve(fleet: Fleet, host: str, port: int, allowed: tuple[str, ...], *, as_json: bool) -> None:
+def serve(
+    fleet: Fleet,
+    host: str,
+    port: int,
+    allowed: tuple[str, ...],
+    *,
+    as_json: bool,
+    dev_port: int | None = None,
+) -> None:
     """Run the web server until Ctrl-C. Show a pairing code at the start, and another at each Enter."""
     pairing = start_pairing(fleet)
     from woodlot.web.server import Server  # imported here because the web server is slow to load
 
-    server = Server(fleet.context._replace(origin=Origin.PERSON), pairing, host, port, allowed)
+    server = Server(fleet.context._replace(origin=Origin.PERSON), pairing, host, port, allowed, dev_port)
     if not server.is_loopback:
         fleet.warn(
             f"{host} is not loopback, and nothing here is encrypted: whoever can listen in can approve code"

@@ -61,8 +61,11 @@ class AmendingScreen(ReadingScreen):
     async def _drop(self, place: Place) -> None:
         """Preview the hunk or file at `place`, and drop it from the request if the person confirms."""
         shown = self.request
+        # A hunk means the lines that are on the screen, and a file always means its whole change.
+        since_tree = shown.since_tree if self.only_new and place.lines and not self.feature.host else None
+        old_side = since_tree or shown.base_commit
         part = await self.run_operation(
-            lambda fleet, feature: preview_drop(fleet, feature, shown.base_commit, shown.tree, place)
+            lambda fleet, feature: preview_drop(fleet, feature, old_side, shown.tree, place)
         )
         if part is None:
             return
@@ -78,7 +81,9 @@ class AmendingScreen(ReadingScreen):
         extent = "all that it does to" if is_whole_file else "this hunk of"
         if await self.confirm(f"Drop {extent} {place.path}?", preview):
             await self._amend(
-                lambda fleet, feature: amend.drop(fleet, feature, [place], request=shown.request)
+                lambda fleet, feature: amend.drop(
+                    fleet, feature, [place], request=shown.request, since_review=bool(since_tree)
+                )
             )
 
     @work

@@ -44,6 +44,7 @@ class Pairing:
         now = time.time()
         if len(self._wrong_guess_times) == _MAX_GUESSES and now - self._wrong_guess_times[0] < _GUESS_WINDOW:
             raise Busy("too many wrong codes", hint="wait a minute, then try again")
+        typed = typed.rpartition("#pair=")[2]  # the whole link may have been pasted
         typed_code = "".join(filter(str.isalnum, typed.upper())).encode(errors="replace")
         for purpose, (code, expiry) in list(self._codes.items()):
             if secrets.compare_digest(typed_code, code.encode()) and now < expiry:

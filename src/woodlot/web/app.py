@@ -22,14 +22,13 @@ from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.pairing import Pairing
 from woodlot.system.programs import PYTHON
-from woodlot.web.diff_api import routes as diff_routes
-from woodlot.web.fleet_api import routes as fleet_routes
+from woodlot.web.all_routes import ROUTES
+from woodlot.web.dev_proxy import DevProxy
 from woodlot.web.inbox import POLL_INTERVAL, Inbox
+from woodlot.web.repeats import KEY_HEADER, call_once
 from woodlot.web.request_checks import PAIRING_PATH, RequestChecks, as_response, bearer_token
-from woodlot.web.review_api import routes as review_routes
 from woodlot.web.routes import Reply, call_route, error_reply
 
-ROUTES = fleet_routes | review_routes | diff_routes
 _MAX_BODY_BYTES = 1_000_000
 _PAGE_FOLDER = Path(__file__).with_name("page")
 _VIEWS = ("/", "/feature", "/review", "/compare", "/new")
@@ -43,8 +42,9 @@ class _BodyTooLarge(BadInput):
 class Site:
     """The handlers of the server's requests, and the state that they share."""
 
-    def __init__(self, context: Context, pairing: Pairing) -> None:
+    def __init__(self, context: Context, pairing: Pairing, dev_proxy: DevProxy) -> None:
         self._context = context
+        self._dev_proxy = dev_proxy
         self._pairing = pairing
         self._inbox = Inbox(context)
         self.closing = False  # set when the server stops, which ends the streams
@@ -56,6 +56,7 @@ class Site:
             *(Route(view, self._serve_page) for view in _VIEWS),
             Mount("/page", StaticFiles(directory=_PAGE_FOLDER)),
             Route(PAIRING_PATH, self._pair, methods=["POST"]),
+            Route("/api/dev-link", self._dev_link, methods=["POST"]),
             Route("/api/stream", self._stream),
             Route("/api/{route:path}", self._call_api, methods=every_method),
         ]
@@ -63,7 +64,7 @@ class Site:
             routes=routes,
             exception_handlers={WoodlotError: _error_response, ClientDisconnect: _error_response},
         )
-        return RequestChecks(app, self._pairing.tokens, allowed_hosts)
+        return RequestChecks(app, self._pairing.tokens, allowed_hosts, _import_map())
 
     async def _serve_page(self, _request: Request) -> Response:
         return FileResponse(_PAGE_FOLDER / "index.html")
@@ -82,6 +83,12 @@ class Site:
             return as_response(error_reply(error, status))
         return as_response(Reply(200, {"token": token}))
 
+    async def _dev_link(self, request: Request) -> Response:
+        """Answer with the port and the path at which this browser can open a feature's dev server."""
+        body = await _read_json_body(request)
+        path = self._dev_proxy.new_link(bearer_token(request.headers), str(body.get("featureId")))
+        return as_response(Reply(200, {"port": self._dev_proxy.port, "path": path}))
+
     async def _call_api(self, request: Request) -> Response:
         """Run the route that a request names, with its query string or its JSON body as the arguments."""
         name = request.path_params["route"]
@@ -89,21 +96,21 @@ class Site:
         if route is None:
             return as_response(_unknown_route_reply(request.method, name))
 
-        is_get = request.method == "GET"
-        arguments: dict[str, object] = (
-            dict(request.query_params) if is_get else await _read_json_body(request)
-        )
+        fleet = Fleet(self._context)
+        if request.method == "GET":
+            query = dict(request.query_params)
+            return await asyncio.to_thread(
+                lambda: as_response(call_route(fleet, route, query, from_text=True))
+            )
+
+        arguments = await _read_json_body(request)
+        key = request.headers.get(KEY_HEADER, "")
         if route.slow:
             # Shielded, so that the call goes on if the browser disconnects.
-            reply = await asyncio.shield(self._call_in_worker(name, arguments))
-            return as_response(reply)
+            return as_response(await asyncio.shield(self._call_in_worker(name, arguments, key)))
+        return await asyncio.to_thread(lambda: as_response(call_once(fleet, route, arguments, key)))
 
-        fleet = Fleet(self._context)
-        return await asyncio.to_thread(
-            lambda: as_response(call_route(fleet, route, arguments, from_text=is_get))
-        )
-
-    async def _call_in_worker(self, route: str, arguments: dict[str, object]) -> Reply:
+    async def _call_in_worker(self, route: str, arguments: dict[str, object], key: str) -> Reply:
         """Run a slow route in a process of its own, and return its reply."""
         context = self._context
         feature_name = str(arguments.get("name", ""))
@@ -112,6 +119,7 @@ class Site:
             "cwd": str(context.cwd) if context.cwd else None,
             "route": route,
             "arguments": arguments,
+            "key": key,
         }
         # A subprocess of asyncio would be killed when the server ends.
         worker = subprocess.Popen(
@@ -173,6 +181,12 @@ class Site:
                 yield ":\n\n"
                 sent_at = time.monotonic()
             await asyncio.sleep(POLL_INTERVAL)
+
+
+def _import_map() -> str:
+    """Return the text of the page's one inline script, which says where its libraries are."""
+    page = (_PAGE_FOLDER / "index.html").read_text(encoding="utf-8")
+    return page.partition('<script type="importmap">')[2].partition("</script>")[0]
 
 
 def _unknown_route_reply(method: str, name: str) -> Reply:

@@ -26,6 +26,7 @@ from woodlot.operations.queries.repositories import agents_of, known_repository,
 from woodlot.operations.queries.unseen import mark_seen, unseen
 from woodlot.operations.reverting.plan import landed_feature, plan_revert
 from woodlot.operations.reverting.revert import revert
+from woodlot.operations.review.ready import ready
 from woodlot.operations.sessions import questions
 from woodlot.operations.sessions.ask import ask
 from woodlot.operations.sessions.resume import resume
@@ -208,10 +209,13 @@ def _answer(fleet: Fleet, args: _AnswerArguments) -> object:
 class _SendArguments(NamedArguments, frozen=True, kw_only=True):
     text: str
     wait: bool = True
+    resume: bool = False  # first resume its agent, which has stopped
 
 
 @routes.add("POST", "send", slow=True)
 def _send(fleet: Fleet, args: _SendArguments) -> object:
+    if args.resume:
+        resume(fleet, find(fleet, args.name))
     return changed_view(fleet, send_or_append(fleet, find_work(fleet, args.name), args.text, wait=args.wait))
 
 
@@ -231,6 +235,11 @@ class _AdvanceArguments(NamedArguments, frozen=True, kw_only=True):
 @routes.add("POST", "advance", slow=True)
 def _advance(fleet: Fleet, args: _AdvanceArguments) -> object:
     return changed_view(fleet, advance_work(fleet, find_work(fleet, args.name), anyway=args.anyway))
+
+
+@routes.add("POST", "ready", slow=True)
+def _ready(fleet: Fleet, args: _AdvanceArguments) -> object:
+    return changed_view(fleet, ready(fleet, find(fleet, args.name), anyway=args.anyway))
 
 
 @routes.add("POST", "stop", slow=True)
@@ -253,9 +262,16 @@ def _abandon(fleet: Fleet, args: NamedArguments) -> object:
     return changed_view(fleet, abandon_work(fleet, find_work(fleet, args.name)))
 
 
+class _RestoreArguments(Arguments, frozen=True, kw_only=True):
+    name: str
+    feature_id: str = ""  # which one of that name, as several may have been removed
+
+
 @routes.add("POST", "restore", slow=True)
-def _restore(fleet: Fleet, args: NamedArguments) -> object:
-    return changed_view(fleet, restore_work(fleet, args.name))
+def _restore(fleet: Fleet, args: _RestoreArguments) -> object:
+    is_task = any(item.id == args.feature_id for item in fleet.queued_items(abandoned_too=True))
+    name = args.name if is_task else args.feature_id or args.name
+    return changed_view(fleet, restore_work(fleet, name))
 
 
 @routes.add("POST", "clean", slow=True)
@@ -305,9 +321,13 @@ def _revert(fleet: Fleet, args: _RevertArguments) -> object:
     )
 
 
+class _PickArguments(NamedArguments, frozen=True, kw_only=True):
+    among: frozenset[str] | None = None  # the ids of all the attempts that the person was shown
+
+
 @routes.add("POST", "pick", slow=True)
-def _pick(fleet: Fleet, args: NamedArguments) -> object:
-    other_attempts = attempts.pick_attempt(fleet, find_work(fleet, args.name))
+def _pick(fleet: Fleet, args: _PickArguments) -> object:
+    other_attempts = attempts.pick_attempt(fleet, find_work(fleet, args.name), among=args.among)
     return _run_each(fleet, {other.name: partial(abandon_work, fleet, other) for other in other_attempts})
 
 

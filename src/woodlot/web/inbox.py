@@ -4,12 +4,8 @@ import time
 from contextlib import suppress
 from threading import Lock
 
-from woodlot.model.checks.status import check_status, has_passed
 from woodlot.model.errors import WoodlotError
-from woodlot.model.features.display_state import waiting_since
-from woodlot.model.features.view import FeatureView
-from woodlot.model.results import encoded
-from woodlot.model.text import first_line, printable, shortened
+from woodlot.model.text import printable
 from woodlot.operations.core.context import Context
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import find
@@ -17,7 +13,7 @@ from woodlot.operations.core.wake import wake_if_needed
 from woodlot.operations.queries.live_status import ApprovedStates
 from woodlot.operations.queries.status import overview
 from woodlot.operations.review.discussion import discussion_stamp
-from woodlot.operations.review.request import present_request
+from woodlot.web.rows import row_of
 
 POLL_INTERVAL = 0.3  # seconds
 
@@ -37,14 +33,14 @@ class Inbox:
         self._latest: dict[str, object] = {}
 
     def snapshot(self, focus: str) -> dict[str, object]:
-        """Return every feature's row, the progress of slow calls, and the review state of the feature `focus`."""
+        """Return every feature's row, the progress of slow calls, and a stamp of the feature `focus`."""
         with self._lock:
             if time.monotonic() - self._read_at > POLL_INTERVAL:
                 self._latest = self._read_fleet()
                 self._read_at = time.monotonic()
             return self._latest | {
                 "progress": dict(self.progress),
-                "focus": self._review_state(focus) if focus else None,
+                "focus": self._discussion_stamp(focus) if focus else "",
             }
 
     def _read_fleet(self) -> dict[str, object]:
@@ -52,48 +48,12 @@ class Inbox:
         try:
             wake_if_needed(self._fleet)
             views = overview(self._fleet, known=self._approved.of(self._fleet))
-            return {"rows": list(map(_inbox_row, views)), "problem": ""}
+            return {"rows": list(map(row_of, views)), "problem": ""}
         except (WoodlotError, OSError) as error:
             return {"rows": [], "problem": printable(str(error))}
 
-    def _review_state(self, name: str) -> dict[str, object]:
-        """Return the id of the feature's current request, and a stamp that changes with its discussion."""
+    def _discussion_stamp(self, name: str) -> str:
+        """Return a value that changes with the feature's request and its discussion."""
         with suppress(WoodlotError, OSError):
-            feature = find(self._fleet, name)
-            return {
-                "request": present_request(self._fleet, feature),
-                "stamp": str(discussion_stamp(self._fleet, feature)),
-            }
-        return {"request": None, "stamp": ""}
-
-
-def _inbox_row(view: FeatureView) -> dict[str, object]:
-    """Return what the page's inbox shows about a feature."""
-    feature = view.feature
-    summary = view.stored_text("description")
-    checks_passed = None
-    checks_state = None
-    if feature and feature.open and feature.review:
-        summary = feature.review.message
-        status = check_status(feature, feature.review)
-        checks_passed = has_passed(status, feature.review)
-        checks_state = status.state
-    return {
-        "id": view.stored_text("woodlotId") or view.name,
-        "address": view.address,
-        "repo": view.stored_text("repo"),
-        "repositories": view.repository_label,
-        "host": view.stored_text("host") or None,
-        "state": view.state,
-        "label": view.label,
-        "needsPerson": view.needs_person,
-        "reason": printable(view.reason),
-        "summary": printable(shortened(first_line(summary), 300)),
-        "checksPassed": checks_passed,
-        "checksState": checks_state,
-        "findings": view.findings,
-        "question": encoded(view.question) if view.question else None,
-        "verbs": view.verbs,
-        "waitingSince": waiting_since(feature) if feature else view.stored_text("waitingSince"),
-        "updatedAt": view.stored_text("updatedAt"),
-    }
+            return str(discussion_stamp(self._fleet, find(self._fleet, name)))
+        return ""

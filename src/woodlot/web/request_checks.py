@@ -1,5 +1,7 @@
 """The checks that every request must pass, and the security headers that every response gets."""
 
+import base64
+import hashlib
 import json
 from collections.abc import Iterable
 
@@ -14,11 +16,11 @@ from woodlot.web.routes import Reply, error_reply
 PAIRING_PATH = "/api/pair"
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 _CONTENT_SECURITY_POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
-    "media-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    "default-src 'none'; script-src 'self' 'sha256-{script}'; style-src 'self'; img-src 'self' data:; "
+    "connect-src 'self'; media-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'"
 )
 _SECURITY_HEADERS = {
-    "content-security-policy": _CONTENT_SECURITY_POLICY,
     "x-content-type-options": "nosniff",
     "x-frame-options": "DENY",
     "referrer-policy": "no-referrer",
@@ -42,14 +44,20 @@ def bearer_token(headers: Headers) -> str:
 class RequestChecks:
     """ASGI middleware that refuses a request with an unknown host name, a foreign origin or no valid token."""
 
-    def __init__(self, app: ASGIApp, tokens: WebTokens, allowed_hosts: Iterable[str]) -> None:
+    def __init__(
+        self, app: ASGIApp, tokens: WebTokens, allowed_hosts: Iterable[str], inline_script: str
+    ) -> None:
+        """`inline_script` is the text of the only script that the page may have in itself."""
+        script_hash = base64.b64encode(hashlib.sha256(inline_script.encode()).digest()).decode()
+        policy = _CONTENT_SECURITY_POLICY.format(script=script_hash)
+        self._headers = _SECURITY_HEADERS | {"content-security-policy": policy}
         self._app = app
         self._tokens = tokens
         self._allowed_hosts = {host.lower() for host in allowed_hosts}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         is_api = scope["path"].startswith("/api")
-        added_headers = _SECURITY_HEADERS | {"cache-control": "no-store" if is_api else "no-cache"}
+        added_headers = self._headers | {"cache-control": "no-store" if is_api else "no-cache"}
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":

@@ -175,12 +175,15 @@ class _PartArguments(_ShownArguments, frozen=True, kw_only=True):
 
 @routes.add("GET", "part")
 def _part(fleet: Fleet, args: _PartArguments) -> object:
-    """Return the changed lines that dropping this file or hunk would take out."""
+    """Return the changed lines that dropping this file or hunk would take out, and what has become of the file."""
     part = preview_drop(
         fleet, find(fleet, args.name), args.base, args.tree, _checked_place(args.path, args.line)
     )
     lines = (line for hunk in part.hunks for line in hunk.lines if line.kind in "+-")
-    return [f"{line.kind} {printable_code(line.text)}" for line in lines]
+    return {
+        "lines": [f"{line.kind} {printable_code(line.text)}" for line in lines],
+        "status": part.change.status,
+    }
 
 
 class _DropArguments(NamedArguments, frozen=True, kw_only=True):
@@ -188,6 +191,7 @@ class _DropArguments(NamedArguments, frozen=True, kw_only=True):
     path: str = ""  # taken literally, even if it ends in what looks like :LINE
     line: int | None = None
     request: str | None = None
+    since_review: bool = False
 
 
 @routes.add("POST", "drop", slow=True)
@@ -197,7 +201,9 @@ def _drop(fleet: Fleet, args: _DropArguments) -> object:
         parts.append(_checked_place(args.path, args.line))
     if not parts:
         raise BadInput("there is nothing to drop", hint="give PATH or PATH:LINE in `paths`")
-    result = amend.drop(fleet, find(fleet, args.name), parts, request=args.request)
+    result = amend.drop(
+        fleet, find(fleet, args.name), parts, request=args.request, since_review=args.since_review
+    )
     return encoded(changed_view(fleet, result)) | {"checkpoint": result.checkpoint}
 
 

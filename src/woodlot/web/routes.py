@@ -9,6 +9,7 @@ from woodlot.model.errors import BadInput, ErrorKind, WoodlotError, as_error
 from woodlot.model.results import encoded, failure
 from woodlot.operations.core.fleet import Fleet
 from woodlot.store import bug_log
+from woodlot.web.rows import require_as_shown
 
 # A feature across repositories has an id for each, joined by commas.
 ObjectId = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{40,64}(,[0-9a-f]{40,64})*\Z")]
@@ -32,9 +33,12 @@ class NamedArguments(Arguments, frozen=True, kw_only=True):
     """The arguments of a route that is about one feature."""
 
     name: str
+    feature_id: str = ""  # if given, the call is refused once the name means another feature
+    stamp: str = ""  # with an id: the call is also refused once the feature's row has another stamp
 
 
 class Route(NamedTuple):
+    name: str
     run: Callable[[Fleet, Any], object]
     slow: bool  # it may run scripts or wait, so it gets a process of its own
 
@@ -56,7 +60,7 @@ class Routes(dict[tuple[str, str], Route]):
         """
 
         def register(function: F) -> F:
-            self[method, name] = Route(function, slow)
+            self[method, name] = Route(name, function, slow)
             return function
 
         return register
@@ -71,7 +75,10 @@ def call_route(
     """
     try:
         arguments_type = get_type_hints(route.run)["args"]
-        result = route.run(fleet, _parse_arguments(arguments, arguments_type, from_text))
+        args = _parse_arguments(arguments, arguments_type, from_text)
+        if isinstance(args, NamedArguments) and args.feature_id:
+            require_as_shown(fleet, args.name, args.feature_id, args.stamp)
+        result = route.run(fleet, args)
         if isinstance(result, Reply):
             return result
         return Reply(200, encoded(result))

@@ -19,8 +19,8 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.repository.agent_hooks import repair
 from woodlot.store.home import Home
 from woodlot.system import signals
-from woodlot.web.app import ROUTES
-from woodlot.web.routes import call_route
+from woodlot.web.all_routes import ROUTES
+from woodlot.web.repeats import call_once
 
 
 def _send_to_server(**message: object) -> None:
@@ -49,7 +49,7 @@ def main() -> None:
         repair(fleet)
 
     route = ROUTES["POST", call["route"]]
-    _send_to_server(reply=call_route(fleet, route, call["arguments"]))
+    _send_to_server(reply=call_once(fleet, route, call["arguments"], call["key"]))
 
 
 if __name__ == "__main__":

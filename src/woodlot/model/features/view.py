@@ -136,6 +136,7 @@ class FeatureDetail(FeatureView, frozen=True, kw_only=True):
     tokens: TokenUse | None = None  # null if no transcript was found
     attempt: Attempt | None = None  # null unless it is one of several attempts
     dev_url: str | None = None  # the address of its dev server, if that is running
+    unsent_messages: tuple[str, ...] = ()  # the messages that its agent has yet to receive, oldest first
     processes: tuple[OrphanProcess, ...] = ()  # the processes that it has left running
     refused_writes: tuple[RefusedWrite, ...] = ()  # the latest writes that its sandbox stopped
 

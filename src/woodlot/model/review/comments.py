@@ -20,6 +20,7 @@ _PLACE = r"(.+?):(\d{1,9})(?:-(\d{1,9}))?"
 # An optional list marker, then a path and its lines, perhaps in backticks or bold.
 _FINDING = r"(?m)^ {0,3}(?:[-*] +|\d+[.)] +)?[`*]*([^\s:`*][^:`*\n]*):(\d{1,9})(?:[-\u2013](\d{1,9}))?[`*]*[:\s][`*]*"
 _REPLY = r"(?m)^[ *-]*(?:[Cc]omment )?#(\d{1,9})\b(?: \([^)\n]*\))?[:.)* -]*"
+_LIST_ITEM = r"(?m)^(\d{1,9})[.)] +"
 
 
 class Place(NamedTuple):
@@ -153,16 +154,24 @@ def _format_for_agent(comment: Comment) -> str:
     return "\n".join([heading.strip(), *quoted, comment.text])
 
 
-def reply_to(number: int, message: str) -> str:
-    """Return the part of an agent's message that answers a comment, or all of it if it has no numbered answers."""
-    preamble, *parts = re.split(_REPLY, message)
-    if not parts:
-        return preamble.strip()
+def reply_to(number: int, message: str, sent_together: Sequence[int] = ()) -> str:
+    """Return the part of an agent's message that answers a comment, or all of it if it has no numbered answers.
 
-    # The parts alternate between a comment's number and the text that follows it.
-    answers = {int(label): text for label, text in zip(parts[::2], parts[1::2], strict=True)}
-    answer = answers.get(number, "").strip()
-    return answer.partition("\n\n")[0]
+    `sent_together` are the numbers of all the comments that the message answers, in order.
+    """
+    answers = _numbered_parts(_REPLY, message)
+    if not answers:
+        items = _numbered_parts(_LIST_ITEM, message)
+        if len(sent_together) < 2 or len(items) != len(sent_together):
+            return message.strip()
+        answers = dict(zip(sent_together, items.values(), strict=True))  # a list with an item for each
+    return answers.get(number, "").strip().partition("\n\n")[0]
+
+
+def _numbered_parts(pattern: str, message: str) -> dict[int, str]:
+    """Return the text that follows each match of a pattern, by the number that the pattern captures."""
+    _, *parts = re.split(pattern, message)
+    return {int(label): text for label, text in zip(parts[::2], parts[1::2], strict=True)}
 
 
 def findings(opinion: str) -> Iterable[tuple[Place, str]]:

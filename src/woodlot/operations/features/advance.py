@@ -47,6 +47,12 @@ def advance(fleet: Fleet, feature: Feature, *, anyway: bool = False, take_env: b
 
     if feature.mode is Mode.PHASED and feature.phase is Phase.IMPLEMENTING:
         return Done(feature, f"{feature.name} is in {feature.stage}")
+    return _now_in_phase(feature)
+
+
+def _now_in_phase(feature: Feature) -> Done:
+    if feature.phase is Phase.REVIEW:
+        return Done(feature, f"{feature.name} is ready for review")
     return Done(feature, f"{feature.name} is in {feature.phase}")
 
 
@@ -158,4 +164,4 @@ def transition(
     else:
         clean(fleet, feature)
     feature = fleet.current(feature)
-    return Done(feature, f"{feature.name} is in {feature.phase}")
+    return _now_in_phase(feature)

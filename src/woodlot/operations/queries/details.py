@@ -132,9 +132,18 @@ def with_details(fleet: Fleet, feature: Feature, view: FeatureView) -> FeatureDe
         tokens=token_use(fleet, feature),
         attempt=_attempt_summary(fleet, feature) if is_attempt else None,
         dev_url=dev_url(fleet, feature),
+        unsent_messages=_unsent_messages(fleet, feature),
         processes=orphan_processes_of(fleet, feature),
         refused_writes=refused_writes_of(fleet, feature),
     )
+
+
+def _unsent_messages(fleet: Fleet, feature: Feature) -> tuple[str, ...]:
+    texts = []
+    for message_id in feature.outbox:
+        with suppress(WoodlotError, OSError):  # `doctor` reports one that is damaged
+            texts.append(fleet.files(feature).message(message_id).read())
+    return tuple(texts)
 
 
 def _attempt_summary(fleet: Fleet, feature: Feature) -> Attempt:

@@ -77,8 +77,15 @@ def require_as_shown(workspace: Workspace, request: str | None, *, allow_edits: 
 
 
 @operation("drop")
-def drop(fleet: Fleet, feature: Feature, parts: Sequence[Place], *, request: str | None = None) -> Amended:
-    """Put some files or hunks of a request back as the base has them.
+def drop(
+    fleet: Fleet,
+    feature: Feature,
+    parts: Sequence[Place],
+    *,
+    request: str | None = None,
+    since_review: bool = False,
+) -> Amended:
+    """Put some files or hunks of a request back as the base has them or, with `since_review`, as last reviewed.
 
     A part with lines means the hunks that those lines are in. `request` is the id of the one that the person was shown.
     """
@@ -87,18 +94,23 @@ def drop(fleet: Fleet, feature: Feature, parts: Sequence[Place], *, request: str
         location_of(workspace).refresh_request()
         review = review_of(workspace.feature)
         require_as_shown(workspace, request)
+        if feature.host and since_review:
+            raise WrongState(
+                f"{feature.host} does not know what you last reviewed",
+                hint="drop it from the whole change instead",
+            )
         if feature.host:
             return _drop_on_host(workspace, review, parts)
-        return _drop_here(workspace, parts)
+        return _drop_here(workspace, parts, since_review)
 
 
-def _drop_here(workspace: Workspace, parts: Sequence[Place]) -> Amended:
+def _drop_here(workspace: Workspace, parts: Sequence[Place], since_review: bool) -> Amended:
     """Drop the parts from the local worktrees and from their unpublished commits, and check the result."""
     for member in workspace.members:
         refuse_conflict(member)
         member.require_own_branch()
 
-    drops = drop_from_trees(workspace, parts)
+    drops = drop_from_trees(workspace, parts, since_review=since_review)
     _refuse_dropping_everything(workspace, drops)
     new_heads = {member: _head_without(member, dropped) for member, dropped in drops.items()}
     dropped_entries = {
@@ -117,7 +129,9 @@ def _drop_here(workspace: Workspace, parts: Sequence[Place]) -> Amended:
         _put_files_back(member, review_of(member.feature).tree, dropped.tree)
 
     what = listed((f"the change at {part}" if part.lines else part.path for part in parts), 30)
-    for_agent = "put this back as the base has it"
+    for_agent = (
+        "put this back as it was at the last review" if since_review else "put this back as the base has it"
+    )
     summary = f"Dropped {what} from {workspace.feature.name}"
     if rewrites_commits:
         for_agent += ", and rewritten your commits without it"

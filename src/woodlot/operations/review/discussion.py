@@ -94,10 +94,12 @@ def locate_comments(
     locator = _CommentLocator(Trees(workspace), base, tree)
     answer_to = cache(location_of(workspace).answer_to)
 
+    sent = workspace.feature.sent_comments
     located = []
     for stored in comments:
         place, side, changed = locator.locate(stored)
-        message_id = workspace.feature.sent_comments.get(str(stored.id))
+        message_id = sent.get(str(stored.id))
+        sent_together = sorted(int(number) for number in sent if sent[number] == message_id)
         comment = Comment(
             id=stored.id,
             path=place.path,
@@ -111,7 +113,7 @@ def locate_comments(
             changed=changed,
             chosen=stored.chosen,
             sent=message_id is not None,
-            reply=reply_to(stored.id, answer_to(message_id)) if message_id else "",
+            reply=reply_to(stored.id, answer_to(message_id), sent_together) if message_id else "",
         )
         located.append(comment)
     return located

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlot.model.errors import BadInput, NotFound
+from woodlot.model.errors import BadInput, NotFound, WrongState
 from woodlot.model.features.names import command
-from woodlot.model.features.record import Feature, Review
+from woodlot.model.features.record import Feature
 from woodlot.model.review.comments import Place
 from woodlot.model.review.patch import (
     CONTEXT,
@@ -23,6 +23,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.trees import Trees
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.review import rounds
 from woodlot.operations.review.submitted import review_of
 from woodlot.system import diffs, filters
 from woodlot.system.git import Git
@@ -105,25 +106,55 @@ def droppable_changes(workspace: Workspace) -> list[FileChange]:
     return droppable
 
 
-def drop_from_trees(workspace: Workspace, parts: Sequence[Place]) -> dict[Workspace, Dropped]:
-    """Return the outcome of a drop for each repository that the parts are in. No worktree is touched."""
-    changes = droppable_changes(workspace)
+def drop_from_trees(
+    workspace: Workspace, parts: Sequence[Place], *, since_review: bool = False
+) -> dict[Workspace, Dropped]:
+    """Return the outcome of a drop for each repository that the parts are in. No worktree is touched.
+
+    The parts go back to what the base has or, with `since_review`, to what a person last reviewed.
+    """
+    old_sides = {member: _old_side(member, since_review) for member in workspace.members}
+    changes = _changes_from(old_sides) if since_review else droppable_changes(workspace)
     named: dict[Workspace, list[tuple[FileChange, Place]]] = {}
     for part in parts:
         for change in changes_at(workspace.fleet, workspace.feature, changes, part.path):
             _refuse_submodule(workspace.feature, change)
             member, _ = Trees(workspace).locate(change.path)
             named.setdefault(member, []).append((change.without(member.feature.path_prefix), part))
-    return {member: _drop_from_tree(member, own_parts) for member, own_parts in named.items()}
+    return {
+        member: _drop_from_tree(member, old_sides[member], own_parts) for member, own_parts in named.items()
+    }
 
 
-def _drop_from_tree(workspace: Workspace, parts: Sequence[tuple[FileChange, Place]]) -> Dropped:
-    """Build one repository's tree with these parts as its base has them. Each is a file and a place in it."""
+def _old_side(workspace: Workspace, since_review: bool) -> str:
+    """Return the commit or the tree that one repository's parts go back to."""
+    feature = workspace.feature
+    review = review_of(feature)
+    if not since_review:
+        return review.base
+    if not review.since:
+        raise WrongState(f"this is your first review of {feature.name}", hint=command("review", feature.name))
+    return rounds.tree_to_compare_with(
+        workspace.repository.git, feature, review.since, review.base, review.tree
+    )
+
+
+def _changes_from(old_sides: dict[Workspace, str]) -> list[FileChange]:
+    """Return the files in which each repository's request differs from its old side."""
+    changes = []
+    for member, old in old_sides.items():
+        own_changes = diffs.file_changes(member.repository.git, old, review_of(member.feature).tree)
+        changes += [change.under(member.feature.path_prefix) for change in own_changes]
+    return changes
+
+
+def _drop_from_tree(workspace: Workspace, old: str, parts: Sequence[tuple[FileChange, Place]]) -> Dropped:
+    """Build one repository's tree with these parts as `old` has them. Each is a file and a place in it."""
     git = workspace.repository.git
     review = review_of(workspace.feature)
-    whole, hunks_by_file = _choose_files_and_hunks(workspace, review, parts)
+    whole, hunks_by_file = _choose_files_and_hunks(workspace, old, review.tree, parts)
 
-    reverting = {entry.path: entry for entry in raw_diff(git, "diff-tree", "-r", review.tree, review.base)}
+    reverting = {entry.path: entry for entry in raw_diff(git, "diff-tree", "-r", review.tree, old)}
     entries = [reverting[path] for path in whole if path in reverting]
     entries.sort(key=lambda entry: entry.status != "D")  # removals first, as a file may take a folder's place
 
@@ -131,12 +162,17 @@ def _drop_from_tree(workspace: Workspace, parts: Sequence[tuple[FileChange, Plac
     for change, hunks in hunks_by_file.items():
         if change.path not in whole:
             in_part.add(change.path)
-            entries.append(_revert_hunks(git, review, change, hunks, reverting[change.path]))
-    return Dropped(tree_with_entries(git, review.tree, entries), whole, in_part)
+            entries.append(_revert_hunks(git, old, review.tree, change, hunks, reverting[change.path]))
+
+    tree = tree_with_entries(git, review.tree, entries)
+    if old != review.base:  # a file that is as it was last reviewed may still differ from the base
+        still_changed = whole.intersection(git.changed_paths(review.base, tree))
+        return Dropped(tree, whole - still_changed, in_part | still_changed)
+    return Dropped(tree, whole, in_part)
 
 
 def _choose_files_and_hunks(
-    workspace: Workspace, review: Review, parts: Sequence[tuple[FileChange, Place]]
+    workspace: Workspace, old: str, new: str, parts: Sequence[tuple[FileChange, Place]]
 ) -> tuple[set[str], dict[FileChange, dict[int, Hunk]]]:
     """Return the paths that the parts name whole, and the hunks that they name in each file, by first line."""
     git = workspace.repository.git
@@ -145,9 +181,7 @@ def _choose_files_and_hunks(
     for change, place in parts:
         hunks = []
         if place.lines:
-            hunks = _hunks_at(
-                workspace.feature, diffs.file_diff(git, review.base, review.tree, change), place
-            )
+            hunks = _hunks_at(workspace.feature, diffs.file_diff(git, old, new, change), place)
 
         if hunks and change.status in ("modified", "renamed"):
             hunks_by_file.setdefault(change, {}).update({hunk.new.start: hunk for hunk in hunks})
@@ -166,17 +200,17 @@ def _refuse_submodule(feature: Feature, change: FileChange) -> None:
 
 
 def _revert_hunks(
-    git: Git, review: Review, change: FileChange, hunks: dict[int, Hunk], whole_file: Entry
+    git: Git, old: str, new: str, change: FileChange, hunks: dict[int, Hunk], whole_file: Entry
 ) -> Entry:
     """Return the tree entry that undoes these hunks of a file. `whole_file` is the entry that undoes all of it."""
-    base_text = diffs.text_in(git, review.base, change.paths[-1]) or ""
-    text = diffs.text_in(git, review.tree, change.path) or ""
-    if text == base_text:
+    old_text = diffs.text_in(git, old, change.paths[-1]) or ""
+    text = diffs.text_in(git, new, change.path) or ""
+    if text == old_text:
         return whole_file  # only its stored form has changed, which has no parts
 
     for start in sorted(hunks, reverse=True):  # from the bottom, so that the other hunks' line numbers hold
-        text = revert_hunk(hunks[start], base_text, text)
-    blob = filters.store_text(git, review.tree, change.path, text)
+        text = revert_hunk(hunks[start], old_text, text)
+    blob = filters.store_text(git, new, change.path, text)
     return whole_file._replace(new_mode=whole_file.old_mode, new_id=blob)
 
 

@@ -39,7 +39,7 @@ from woodlot.operations.review.submitted import (
     reviews_of,
 )
 from woodlot.operations.review.submodule_notes import submodule_change_notes
-from woodlot.system import diffs
+from woodlot.system import diffs, locks
 from woodlot.system.git import Git
 
 
@@ -86,6 +86,14 @@ def present_request(fleet: Fleet, feature: Feature) -> str | None:
         return request_id(review)
     submitted = [member.review for member in fleet.members(feature) if member.review and member.open]
     return joint_request_id(submitted) if submitted else None
+
+
+@query
+def is_outdated(fleet: Fleet, feature: Feature) -> bool:
+    """Whether the worktree has changed since the request, so that opening the review would submit it again."""
+    if feature.review is None or not feature.open or locks.holder(fleet.home.feature_lock(feature.key)):
+        return False  # a command that is at work on it may be halfway through
+    return location_of(Workspace(fleet, feature)).needs_resubmitting()
 
 
 @query

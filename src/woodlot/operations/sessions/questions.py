@@ -127,7 +127,9 @@ def _reply(feature: Feature, question: Question, choices: Sequence[str], words: 
             raise _no_rule(feature)
         return Reply(True)
     chosen = dict.fromkeys(_option(feature, question, choice) for choice in choices)
-    if not (chosen or words) or (len(chosen) > 1 and not question.multiple):
+    if not (chosen or words):
+        raise _not_an_option(feature, question, "nothing was chosen")
+    if len(chosen) > 1 and not question.multiple:
         raise _not_an_option(feature, question, "it takes one answer")
     return Reply(True, ", ".join(filter(None, [*chosen, words])))
 

@@ -1,5 +1,7 @@
 """Several attempts at one task: starting them, comparing them, and keeping one."""
 
+from collections.abc import Set
+
 from woodlot.model.errors import BadInput, Conflict, NotFound, WrongState
 from woodlot.model.features import groups, names
 from woodlot.model.features.record import Feature
@@ -104,9 +106,18 @@ def diff_between(fleet: Fleet, first: Feature, second: Feature) -> Diff:
 
 
 @operation("pick")
-def pick_attempt(fleet: Fleet, chosen: Feature | QueuedTask) -> list[Feature | QueuedTask]:
-    """Record that an attempt was picked, and return the others for the caller to abandon, except any that landed."""
+def pick_attempt(
+    fleet: Fleet, chosen: Feature | QueuedTask, *, among: Set[str] | None = None
+) -> list[Feature | QueuedTask]:
+    """Record that an attempt was picked, and return the others for the caller to abandon, except any that landed.
+
+    `among` are the ids of the attempts that the person was shown.
+    """
     group = _group_of(fleet, chosen)
+    if among is not None and not {attempt.id for attempt in group} <= among:
+        raise Conflict(
+            "there is an attempt that you have not seen", hint=names.command("compare", chosen.name)
+        )
     others = [attempt for attempt in group if attempt.id != chosen.id]
     if len(others) == len(group):
         raise WrongState(f"{chosen.name} has been removed", hint=names.command("restore", chosen.name))

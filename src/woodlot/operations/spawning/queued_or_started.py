@@ -16,6 +16,7 @@ from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.features import advance, remove, restore
 from woodlot.operations.features.new_record import require_free_name, require_not_queued
 from woodlot.operations.sessions import send
+from woodlot.operations.sessions.agent_state import current_activity
 from woodlot.operations.sessions.launch import spawned
 from woodlot.operations.spawning.start import lock_queue, start
 from woodlot.store.backlog import Backlog
@@ -97,6 +98,8 @@ def send_or_append(
     if wait:
         return send.send(fleet, current, text)
     send.post(fleet, current, text)
+    if fleet.files(current).question(current_activity(fleet, current)):
+        return Done(current, f"That is held until you answer the question of {current.name}")
     return Done(current, f"That is on its way to {current.name}")
 
 

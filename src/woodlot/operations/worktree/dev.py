@@ -1,8 +1,9 @@
 """`dev`: a feature's dev server. A monitor process of woodlot's runs it, and holds a lock for as long as it does."""
 
 import time
+from contextlib import suppress
 
-from woodlot.model.errors import Busy, External, NotFound, WrongState
+from woodlot.model.errors import Busy, External, NotFound, WoodlotError, WrongState
 from woodlot.model.features.lifecycle import PREPARING
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature, Process
@@ -29,6 +30,10 @@ from woodlot.system.scripts import run_script
 
 WAIT_SECONDS = 60
 _SERVING = "serving"
+
+
+class _Landed(Exception):
+    """Ends the dev server's script."""
 
 
 @operation("dev")
@@ -83,13 +88,16 @@ def stop_serving(workspace: Workspace) -> DevServer:
 
 @operation(JOB)
 def run_dev_server(fleet: Fleet, feature: Feature, script: str) -> None:
-    """Run the dev server until it exits, holding a lock that says whether it answers yet."""
+    """Run the dev server until it exits or the feature lands, holding a lock that says whether it answers yet."""
     workspace = Workspace(fleet, feature)
-    with locks.try_lock(fleet.home.job_lock("dev", feature.id), "starting") as held:
+    with locks.try_lock(fleet.home.job_lock("dev", feature.id), "starting") as held, suppress(_Landed):
         if not held:
             return
 
-        def note_when_serving(_line: str) -> None:
+        def follow(_line: str) -> None:
+            if _has_landed_since(fleet, feature):
+                fleet.report.step("it was stopped, as the feature has landed")
+                raise _Landed
             if held.purpose != _SERVING and ports.accepts_connections(feature.ports["server"]):
                 held.describe(_SERVING)
 
@@ -103,11 +111,18 @@ def run_dev_server(fleet: Fleet, feature: Feature, script: str) -> None:
                 caller_env=fleet.env,
                 log=workspace.files.dev_log,
                 timeout=float("inf"),
-                progress=note_when_serving,
+                progress=follow,
             )
         if sandbox.policy:
             note_refused_writes(workspace, sandbox.policy, outcome.output, feature.worktree)
         fleet.report.step(f"it exited with code {outcome.code}")
+
+
+def _has_landed_since(fleet: Fleet, feature: Feature) -> bool:
+    """Whether a feature has landed since this record of it was read, in whatever way."""
+    with suppress(WoodlotError):  # a registry that cannot be read is no reason to stop
+        return fleet.current(feature).merged_at not in ("", feature.merged_at)
+    return False
 
 
 def _start(workspace: Workspace) -> None:

@@ -13,16 +13,24 @@ export interface Question {
   answerable: boolean;
 }
 
-/** A feature, as the inbox shows it. */
+/** A feature, as every screen shows it. */
 export interface Row {
   id: string;
+  /** Changes with everything that a decision about the feature rests on. */
+  stamp: string;
   address: string;
   repo: string;
   repositories: string;
   host: string | null;
+  target: string;
+  land: string;
+  attemptOf: string;
   state: string;
   label: string;
   needsPerson: boolean;
+  blockedBy: string | null;
+  agent: "running" | "stopped" | null;
+  unsentCount: number;
   reason: string;
   summary: string;
   checksPassed: boolean | null;
@@ -31,7 +39,6 @@ export interface Row {
   question: Question | null;
   verbs: string[];
   waitingSince: string;
-  updatedAt: string;
 }
 
 /** The state of the fleet, which the server sends whenever it changes. */
@@ -39,7 +46,8 @@ export interface Snapshot {
   rows: Row[];
   problem: string;
   progress: Record<string, string>;
-  focus: { request: string | null; stamp: string } | null;
+  /** Changes with the request that is open, and with its discussion. */
+  focus: string;
 }
 
 export interface FileChange {
@@ -63,33 +71,27 @@ export interface FeatureRepository {
   branch: string;
   target: string;
   pr: PullRequest | null;
-  landedCommit: string;
+  landedCommit: string | null;
 }
 
 export interface Feature {
+  row: Row;
   address: string;
-  state: string;
-  label: string;
-  needsPerson: boolean;
-  reason: string;
   verbs: string[];
-  question: Question | null;
   description: string;
   repo: string;
   report: string | null;
   landedCommit: string | null;
   devUrl: string | null;
+  unsentMessages?: string[];
   refusedWrites: { path: string; allow: string; allowIn: string; createFirst: boolean }[];
   tokens: { total: number } | null;
   attempt: { files: FileChange[]; seconds: number | null; agentSaid: string } | null;
   host?: string | null;
-  cleanedAt?: string;
   worktreePath?: string;
   branch?: string;
   target?: string;
-  land?: string;
   attemptOf?: string;
-  block?: { need: string } | null;
   agent?: { kind: string; confined: boolean } | null;
   pr?: PullRequest | null;
   repositories?: FeatureRepository[];
@@ -100,6 +102,15 @@ export interface Changed extends Feature {
   summary: string;
   warnings?: string[];
   checkpoint?: number;
+}
+
+export interface HistoryEntry {
+  ts: string;
+  action: string;
+  actor: { kind: string; name: string; via: string };
+  anyway?: boolean;
+  why?: string;
+  repository?: string;
 }
 
 export interface Place {
@@ -190,6 +201,7 @@ export interface Request extends Discussion {
   sinceTree: string | null;
   sinceLastReview: FileChange[];
   lastReviewAnswered: boolean;
+  unchanged: boolean;
   approved: boolean;
   land: string;
 }
@@ -213,14 +225,5 @@ export interface DiffRange {
   ignoreWhitespace: boolean;
 }
 
-/** For each key, its description and its action. */
-export type Keys = Record<string, [string, () => unknown]>;
-
-/** What the page shows at one address. */
-export interface View {
-  element: HTMLElement;
-  title: string;
-  keys?: Keys;
-  onSnapshot?: (snapshot: Snapshot) => void;
-  leave?: () => void;
-}
+/** The action of each key, by its name in `KEYS`. */
+export type Keys = Record<string, () => unknown>;
