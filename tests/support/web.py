@@ -19,6 +19,14 @@ _OFFLINE_FLAGS = [
     "--disable-quic",
 ]
 
+# Without these, it emulates a graphics card, and starts processes for parts of its window that nobody sees.
+_LEAN_FLAGS = [
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    "--disable-smooth-scrolling",
+    "--disable-features=SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,InitialWebUI",
+]
+
 
 class Web:
     """A running `woodlot web`, and a client of its API."""
@@ -80,7 +88,9 @@ def chromium(home):
     path = find_or_skip("chromium")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=path, args=_OFFLINE_FLAGS, env={"HOME": str(home), "PATH": "/usr/bin:/bin"}
+            executable_path=path,
+            args=[*_OFFLINE_FLAGS, *_LEAN_FLAGS],
+            env={"HOME": str(home), "PATH": "/usr/bin:/bin"},
         )
         yield browser
         browser.close()

@@ -113,6 +113,7 @@ def test_only_a_person_starts_it_and_only_loopback_goes_without_a_warning(projec
         "cwd": None,
         "route": "approve",
         "arguments": {"name": "login", "request": "x"},
+        "key": "",
     }
     project.in_review("login", {"form.py": "v1\n"})
     said = world.run(

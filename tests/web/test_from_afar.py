@@ -27,7 +27,8 @@ class ReverseProxy(BaseHTTPRequestHandler):
             upstream.request(self.command, self.path, body, dict(self.headers))
             response = upstream.getresponse()
         except OSError:
-            return self.send_error(502)
+            self.send_error(502)
+            return
 
         self.send_response(response.status)
         for name, value in response.getheaders():

@@ -180,7 +180,7 @@ def test_the_terminals_keys_work_and_a_newer_request_is_never_swapped_in(project
         expect(page.get_by_role("button", name="Undo the drop")).to_be_visible()
         keys.type("u")
         expect(page.locator(".cell", has_text="fifty")).to_have_count(1)
-        keys.type("}+")
+        keys.type("+")
         expect(page.locator(".cell", has_text="value_20 =").first).to_be_visible()
         keys.type("v")
         until(lambda: login.request()["viewed"] == ["a.py"])

@@ -33,7 +33,7 @@ def test_every_screen_fits_and_has_no_serious_finding_and_the_keys_are_the_termi
     workers.spawn("try", "A task", "--attempts", "2")
     workers.submitted("try-1"), workers.submitted("try-2")
     shop(project, evidence=False)
-    project.in_review("tax", {"prices.py": PRICES.replace("sum(", "max(") + TAX})
+    project.in_review("tax", {"prices.py": PRICES.replace("sum(prices)", "sum(prices, 0)") + TAX})
     project.woodlot("comment", "tax", "prices.py:2", "Why?")
     project.new("old").woodlot("abandon")
     web = Web(project)
@@ -60,7 +60,7 @@ def test_every_screen_fits_and_has_no_serious_finding_and_the_keys_are_the_termi
             listed_keys.update(" ".join(page.locator(".keys kbd").all_inner_texts()).split())
             page.keyboard.press("Escape")
 
-        tap_line(page, "max(prices)")
+        tap_line(page, "sum(prices, 0)")
         check()
         press(page, "Comment")
         page.keyboard.type("One line\nand another")

@@ -73,7 +73,11 @@ def test_a_stopped_agent_is_resumed_from_its_review_and_its_markdown_is_inert(pr
     project.woodlot("comment", "login", "form.py:1", "Rename it")
     project.woodlot("comment", "login", "form.py:2", "Where is that from?")
     login.woodlot("revise", "-m", model.cue(bash("echo c >> form.py && woodlot ready"), MARKDOWN))
-    until(lambda: login.show()["state"] == "needs review" and "Renamed" in login.request()["agentSaid"])
+    until(
+        lambda: login.show()["state"] == "needs review" and "Renamed" in login.request()["agentSaid"],
+        login.explain,
+        25,
+    )
     web = Web(project)
 
     with paired_page(browser, web, "phone") as page:

@@ -92,7 +92,7 @@ async function abandon(row) {
 async function pick(row) {
   const attempts = rows().filter((other) => other.repo === row.repo && other.attemptOf === row.attemptOf);
   const others = attempts.filter((other) => other.id !== row.id && other.verbs.includes("abandon"));
-  const names = listed(others.map((other) => other.address));
+  const names = listed(others.map((other) => other.address).sort());
   const effect = others.length ? `That abandons ${names}. Their files go ${TRASH}.` : "No other attempt is left.";
   if (await confirm(`Pick ${row.address}?`, "Pick", effect)) {
     await runAction("pick", { ...asShown(row), among: attempts.map((other) => other.id) });

@@ -13,6 +13,13 @@ import { MONTH, randomId, Store } from "./storage.js";
 export const drafts = new Store(localStorage, "draft", MONTH);
 const sending = new Store(localStorage, "sending", MONTH);
 
+let isPageClosing = false;
+for (const [type, isClosing] of Object.entries({ beforeunload: true, pagehide: true, pageshow: false })) {
+  addEventListener(type, () => {
+    isPageClosing = isClosing;
+  });
+}
+
 /** @type {Map<string, ApiError>} */
 export const draftErrors = new Map(); // why each draft came back, by its key
 
@@ -68,6 +75,7 @@ async function deliver(id, entry) {
     sending.delete(id);
     return result;
   } catch (error) {
+    if (isPageClosing) return new Promise(() => {}); // that has cut the call off, and the next load sends it again
     draftErrors.set(entry.key, asApiError(error));
     putBack(id, entry);
     throw error;

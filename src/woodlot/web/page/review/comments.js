@@ -5,6 +5,7 @@ import { post } from "../core/api.js";
 import { drafts, draftsOnTheirWay, sendDraft } from "../core/drafts.js";
 import { escapeInvisible } from "../core/format.js";
 import { elementWithKey, html } from "../core/render.js";
+import { CURSOR_KEY } from "../diff/rows.js";
 import { Button } from "../widgets/controls.js";
 import { attempt } from "../widgets/failure.js";
 import { Markdown } from "../widgets/markdown.js";
@@ -119,7 +120,7 @@ export function toggleChosen(reading, { id, chosen }) {
 }
 
 /** Give the focus back to the diff's cursor, as the form that had it has closed. */
-const refocus = () => elementWithKey("cursor")?.focus({ preventScroll: true });
+const refocus = () => elementWithKey(CURSOR_KEY)?.focus({ preventScroll: true });
 
 /**
  * The form for a new comment.

@@ -6,7 +6,8 @@ import { asApiError, get, postWithoutKey } from "../core/api.js";
 import { drafts } from "../core/drafts.js";
 import { rows } from "../core/fleet.js";
 import { keep, kept, queryValue, setQuery, visit } from "../core/navigation.js";
-import { redraw } from "../core/render.js";
+import { elementWithKey, redraw } from "../core/render.js";
+import { CURSOR_KEY } from "../diff/rows.js";
 import { DiffState } from "../diff/state.js";
 import { attempt } from "../widgets/failure.js";
 import { toast } from "../widgets/toasts.js";
@@ -216,7 +217,7 @@ export class Reading {
   }
 
   /**
-   * Replace the request on the screen with the feature's current one. Return whether that worked.
+   * Replace the request on the screen with the feature's current one.
    * @param {{isOwnChange: boolean}} cause after anyone else's change, what is new is shown first
    */
   async showLatest({ isOwnChange }) {
@@ -225,7 +226,11 @@ export class Reading {
     if (!latest) return;
     const onlyNew = latest.sinceLastReview.length > 0 && (this.view.onlyNew || !isOwnChange);
     await attempt(this.show(latest, { onlyNew, ignoresWhitespace: this.view.ignoresWhitespace && isOwnChange }));
-    if (isOwnChange) return;
+    if (isOwnChange) {
+      // What had the focus may have been dropped.
+      if (document.activeElement === document.body) elementWithKey(CURSOR_KEY)?.focus({ preventScroll: true });
+      return;
+    }
     this.diff.folds.clear();
     if (this.view.onlyNew && this.diff.files.length) this.diff.moveTo({ file: 0, row: -1 });
     else scrollTo(0, 0);
