@@ -20,9 +20,13 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m selects by marker
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     for test in items:
         requirements.add_markers(test)
+    if not THOROUGH:
+        long_stories = [test for test in items if test.get_closest_marker("thorough")]
+        config.hook.pytest_deselected(items=long_stories)
+        items[:] = [test for test in items if not test.get_closest_marker("thorough")]
 
 
 def pytest_collection_finish():

@@ -150,6 +150,7 @@ def test_no_call_runs_while_the_hook_is_broken(project, model, world, client):
 
 
 @each("opencode")
+@pytest.mark.thorough
 def test_opencode_is_answered_without_attaching(project, model, world, client):
     options = [{"label": label, "description": label} for label in ("Red", "Blue")]
     asking = Call("question", {"questions": [{"question": "Which?", "header": "Colour", "options": options}]})

@@ -3,6 +3,8 @@
 import re
 import time
 
+import pytest
+
 from support.scripted_model import bash, question, write
 from support.waiting import until
 
@@ -65,6 +67,7 @@ def test_allow_answer_comment_drop_see_only_the_fix_and_land(project, model, wor
     assert bells(written) == 4  # two questions and two rounds
 
 
+@pytest.mark.thorough
 def test_it_writes_nothing_while_nothing_changes(project, world):
     project.in_review("login", {"form.py": FORM})
     project.agent("busy", "echo awake; sleep 600")

@@ -172,6 +172,7 @@ def worlds(tmp_path, forks_jobs):
 
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("seed", cases(1, also=range(2, 13)))
+@pytest.mark.thorough
 def test_the_same_commits_land_with_every_shortcut_on_as_with_all_off(worlds, seed):
     plain, on, off = worlds
     rounds, strategy = random_rounds(seed)

@@ -13,6 +13,7 @@ from woodlot.forges.catalog import forge_at
 from woodlot.system.remotes import ForgeRepository
 
 
+@pytest.mark.thorough
 def test_the_real_claude_code_takes_an_issue_to_merged_and_the_next_starts(project, model, gitea, world):
     first = bash("echo \"v1 $GITEA_TOKEN\" > form.py && woodlot ready -m 'Add a form'")
     fix = bash("echo v2 > form.py && woodlot ready -m Fix")
@@ -57,6 +58,7 @@ def test_a_token_goes_only_to_an_accepted_server_and_a_wrong_one_loses_nothing(p
     assert gitea.pull(1)["title"] == "WIP: Add login"
 
 
+@pytest.mark.thorough
 def test_every_page_of_statuses_counts_also_after_a_rename(project, gitea):
     login = project.approved("login", {"form.py": "v1\n"})
     gitea.call("PATCH", "", name=gitea.path.rpartition("/")[2] + "-renamed")
@@ -86,6 +88,7 @@ def test_a_failed_jobs_own_log_goes_to_the_agent(project, gitea):
 
 
 @pytest.mark.parametrize("second_fails", [True, False])
+@pytest.mark.thorough
 def test_of_two_workflows_with_one_name_both_must_finish_and_pass(project, gitea, second_fails):
     workflow = "name: CI\non: pull_request\njobs:\n  test: {runs-on: any, steps: [{run: make}]}\n"
     project.commit({".gitea/workflows/a.yml": workflow, ".gitea/workflows/b.yml": workflow})
@@ -180,6 +183,7 @@ def test_a_look_is_bounded_and_a_server_that_fails_has_said_nothing(project, git
     assert "could not be reached" in login.record["pr"]["problem"] and login.record["approval"]
 
 
+@pytest.mark.thorough
 def test_from_a_fork_and_with_the_same_comment_twice(project, gitea):
     fork = gitea.call("POST", "forks", "reviewer", name=f"{gitea.path.rpartition('/')[2]}-fork")["clone_url"]
     project.git("remote", "rename", "origin", "upstream")

@@ -34,6 +34,7 @@ def test_in_the_dashboard(pair):
 
 
 @pytest.mark.browser
+@pytest.mark.thorough
 def test_on_the_web_page(pair, tmp_path):
     pair.api.new("earlier")  # the page offers the repositories that the fleet knows
 

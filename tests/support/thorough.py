@@ -1,4 +1,4 @@
-"""By default the slowest matrices of cases are sampled. WOODLOT_TEST_THOROUGH=1 runs them whole."""
+"""The slowest matrices are sampled, and tests marked `thorough` left out, unless WOODLOT_TEST_THOROUGH=1."""
 
 import os
 

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from support.pages import answer_dialog, button, centre_of, press, tap_line
+from support.pages import answer_dialog, button, centre_of, hold_calls, lose_the_reply, press, tap_line
 from support.waiting import until
 from support.web import Web, paired_page
 from support.workers import Workers
@@ -23,11 +23,11 @@ def test_a_drop_takes_out_the_lines_on_the_screen_and_is_undone_after_a_reload(p
         tap_line(page, "'two'")
         press(page, "Drop this hunk")
         expect(page.get_by_role("dialog")).to_contain_text("go back to how it was at your last review")
+        lose_the_reply(page, "drop")
         answer_dialog(page, "Drop")
-        expect(page.locator(".cell", has_text="'two'")).to_have_count(0)
+        expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
         assert login.read("form.py") == FORM.replace("= 19", "= 'nineteen'")
 
-        button(page, "Undo the drop in form.py").wait_for()
         page.reload()
         press(page, "Undo the drop in form.py")
         expect(page.locator(".cell", has_text="'two'")).to_have_count(1)
@@ -49,6 +49,25 @@ def test_a_drop_takes_out_the_lines_on_the_screen_and_is_undone_after_a_reload(p
         expect(page.locator(".file")).to_have_count(2)
         expect(page.locator(".heading.here")).to_contain_text("third.py")
         assert page.evaluate("document.activeElement.closest('.file').ariaLabel") == "third.py"
+
+
+def test_work_that_arrives_during_a_drop_is_shown_as_new_and_is_not_undone_with_it(project, browser):
+    login = project.in_review("login", {"a.py": "seen\n", "b.py": "unwanted\n"})
+    with paired_page(browser, Web(project)) as page:
+        press(page, "Review login")
+        page.get_by_label("Viewed a.py").click()
+        expect(page.locator(".cell", has_text="seen")).to_have_count(0)
+
+        held = hold_calls(page, "drop")
+        press(page, "Drop b.py")
+        answer_dialog(page, "Drop")
+        until(lambda: page.wait_for_timeout(50) or held)
+        reply = held[0].fetch()
+        login.write("a.py", "never seen\n")
+        held[0].fulfill(response=reply)
+
+        expect(page.locator(".cell.added", has_text="never seen")).to_be_in_viewport()
+        expect(page.get_by_role("button", name="Undo the drop")).to_have_count(0)
 
 
 def test_what_is_sent_and_approved_is_what_was_last_written_and_shown(project, browser):

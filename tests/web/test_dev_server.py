@@ -80,11 +80,21 @@ def test_the_app_opens_on_another_origin_without_the_token_and_stops_when_it_lan
         link = web.paired().post("dev-link", featureId=login.record["woodlotId"])
         assert [status_of(port, link["path"]) for _ in range(2)] == [303, 403]
 
+        # Another feature's app, open at the same time, leaves this one's tab as it is.
+        cart = project.new("cart", {"app.py": APP.replace("The app", "The cart")})
+        project.lease_port("cart")
+        cart.woodlot("dev")
+        other = web.post("dev-link", featureId=cart.record["woodlotId"])
+        page.context.new_page().goto(f"http://127.0.0.1:{other['port']}{other['path']}")
+        app.reload()
+        expect(app.get_by_role("heading")).to_have_text("The app")
+        assert "woodlot-dev" not in app.content() and status_of(other["port"], "/", Cookie=with_cookie) == 403
+
         page.bring_to_front()
         press(page, "Approve and merge")
         answer_dialog(page, "Approve and merge")
         until(lambda: status_of(port, "/", Cookie=with_cookie) == 502)
-        assert login.phase == "merged" and login.show()["devUrl"] is None
+        login.wait_for(state="merged", devUrl=None)
 
         project.woodlot("web", "--forget")
         assert status_of(port, "/", Cookie=with_cookie) == 403

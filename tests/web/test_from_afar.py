@@ -6,6 +6,7 @@ import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pytest
 from playwright.sync_api import expect
 
 from support.pages import answer_dialog, button, press, tap_line
@@ -85,6 +86,7 @@ def test_behind_a_proxy_a_phone_sleeps_types_above_its_keyboard_and_outlives_its
         proxy.shutdown()
 
 
+@pytest.mark.thorough
 def test_through_an_ssh_tunnel_a_task_is_started_on_a_host_reviewed_and_merged(
     controller, project, world, browser
 ):
@@ -110,6 +112,7 @@ def test_through_an_ssh_tunnel_a_task_is_started_on_a_host_reviewed_and_merged(
     until(lambda: page.wait_for_timeout(100) or project.has("form.py"))
 
 
+@pytest.mark.thorough
 def test_an_issue_becomes_a_pull_request(project, github, browser):
     project.configure(land="pr")
     project.git("push", "-q", "origin", "main")

@@ -253,6 +253,7 @@ def test_the_queue_and_the_attempts(project, browser):
         assert "And a test" in workers.prompt("later")
 
 
+@pytest.mark.thorough
 def test_the_demo_in_the_browser(world, browser):
     demo = world.start("woodlot", "demo", "--web")
     link = next(found[0] for line in demo.stdout if (found := re.search(r"http\S+#pair=\S+", line)))
@@ -345,6 +346,7 @@ def test_a_broken_line_is_said_and_leaves_the_screen_truthful(project, browser):
         )
 
 
+@pytest.mark.thorough
 def test_hidden_tabs_keep_count_and_leave_the_browsers_connections_free(project, browser):
     login, web = project.new("login", {"a.py": "x = 1\n"}), Web(project)
     with paired_page(browser, web) as page:

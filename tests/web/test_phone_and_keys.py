@@ -73,6 +73,15 @@ def test_every_screen_fits_and_has_no_serious_finding_and_the_keys_are_the_termi
         page.get_by_label("Code").wait_for()
         check()
 
+        # Both checks notice a button that is tiny and has no name.
+        page.evaluate(
+            "document.body.appendChild(document.createElement('button')).style.cssText = 'min-height: 0'"
+        )
+        assert "button-name" in serious_findings(page)[0]
+        if size == "phone":
+            with pytest.raises(AssertionError):
+                fits_a_phone(page)
+
     wanted = {key.shown for name, key in KEYS.items() if name not in ONLY_IN_THE_TERMINAL} - {"Del"}
     assert (wanted | {"Delete", "y", "Ctrl-Enter"}) - listed_keys == set()
 

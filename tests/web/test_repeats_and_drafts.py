@@ -54,13 +54,18 @@ def test_a_new_task_keeps_its_whole_form_and_starts_once_through_reloads_and_a_d
         page.get_by_label("Plan first").check()
         page.reload()
 
-        # A second task is typed while the first one's reply is slow, and then the page is reloaded.
+        # A second task is typed while the first one's reply is slow and then lost, and its repeat is cut off.
         held = hold_calls(page, "spawn")
         press(page, "Start")
         expect(page.get_by_text("Starting: Plan the form")).to_be_visible()
         expect(page.get_by_label(TASK)).to_have_value("")
         page.get_by_label(TASK).fill("Mend the footer")
-        held.pop().fetch()
+        held[0].fetch()
+        held[0].abort()
+        expect(page.get_by_role("alert")).to_contain_text("Plan the form")
+        held = hold_calls(page, "spawn")
+        press(page, "Try again")
+        expect(page.get_by_text("Starting: Plan the form")).to_be_visible()
         page.reload()
         expect(page.locator("#toasts")).to_contain_text("planned")
         expect(page.get_by_label(TASK)).to_have_value("Mend the footer")
@@ -105,6 +110,14 @@ def test_a_comment_is_saved_once_and_a_draft_stays_in_view_with_its_line_and_its
         press(page, "Add comment")
         expect(page.get_by_role("textbox")).to_have_count(0)
         assert len(project.json("comment", "login")) == 1
+
+        # The same action, meant anew after another one, is no repeat.
+        lose_the_reply(page, "comment")
+        press(page, "Hold back")
+        answer_dialog(page, "Close")
+        press(page, "Choose")
+        press(page, "Hold back")
+        expect(page.get_by_role("article")).to_contain_text("not chosen")
 
         tap_line(page, "far_down")
         press(page, "Comment")

@@ -67,7 +67,7 @@ def test_questions_are_answered_and_a_message_waits_for_that_through_an_abandon(
 
 
 def test_a_stopped_agent_is_resumed_from_its_review_and_its_markdown_is_inert(project, model, browser):
-    task = model.cue(bash("printf 'a\\nb\\n' > form.py && woodlot ready"), "Done.")
+    task = model.cue(bash("printf 'a\\nb\\n' > form.py && woodlot ready -m Form"), "Done.")
     login = project.spawn("login", task, "--unattended")
     login.wait_for(state="needs review", activity="idle")
     project.woodlot("comment", "login", "form.py:1", "Rename it")
@@ -76,7 +76,6 @@ def test_a_stopped_agent_is_resumed_from_its_review_and_its_markdown_is_inert(pr
     until(
         lambda: login.show()["state"] == "needs review" and "Renamed" in login.request()["agentSaid"],
         login.explain,
-        25,
     )
     web = Web(project)
 

@@ -43,7 +43,7 @@ class Serving(Result, frozen=True):
 @click.option(
     "--dev-port",
     type=click.IntRange(0, 65535),
-    help="Serve features' dev servers to paired browsers on this port. By default, the one after --port.",
+    help="Serve dev servers to paired browsers from this port upwards. By default, the one after --port.",
 )
 @click.option(
     "--bind",

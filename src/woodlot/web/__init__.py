@@ -5,7 +5,7 @@ host name, the origin and the browser's token. A call to the API is then looked 
 routes of `fleet_api`, `review_api`, `diff_api` and `page_api`. `routes.call_route` checks its arguments and runs it: in
 a thread or, if it is slow, in a `worker` process. On the way, `rows` refuses a call about a feature that has changed
 since it was shown, and `repeats` answers a repeated call with its first reply. `inbox` supplies the stream of updates
-that keeps open pages current. `dev_proxy` lets a paired browser reach a feature's dev server, on a port of its own.
+that keeps open pages current. `dev_proxy` lets a paired browser reach a feature's dev server, on another port.
 
 The page itself is in `page/`, and starts in `main.js`. It is drawn with Preact, and needs no build.
 

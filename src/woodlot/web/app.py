@@ -23,7 +23,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.pairing import Pairing
 from woodlot.system.programs import PYTHON
 from woodlot.web.all_routes import ROUTES
-from woodlot.web.dev_proxy import DevProxy
+from woodlot.web.dev_proxy import DevProxies
 from woodlot.web.inbox import POLL_INTERVAL, Inbox
 from woodlot.web.repeats import KEY_HEADER, call_once
 from woodlot.web.request_checks import PAIRING_PATH, RequestChecks, as_response, bearer_token
@@ -42,9 +42,9 @@ class _BodyTooLarge(BadInput):
 class Site:
     """The handlers of the server's requests, and the state that they share."""
 
-    def __init__(self, context: Context, pairing: Pairing, dev_proxy: DevProxy) -> None:
+    def __init__(self, context: Context, pairing: Pairing, dev_proxies: DevProxies) -> None:
         self._context = context
-        self._dev_proxy = dev_proxy
+        self._dev_proxies = dev_proxies
         self._pairing = pairing
         self._inbox = Inbox(context)
         self.closing = False  # set when the server stops, which ends the streams
@@ -86,8 +86,9 @@ class Site:
     async def _dev_link(self, request: Request) -> Response:
         """Answer with the port and the path at which this browser can open a feature's dev server."""
         body = await _read_json_body(request)
-        path = self._dev_proxy.new_link(bearer_token(request.headers), str(body.get("featureId")))
-        return as_response(Reply(200, {"port": self._dev_proxy.port, "path": path}))
+        token = bearer_token(request.headers)
+        port, path = await asyncio.to_thread(self._dev_proxies.new_link, token, str(body.get("featureId")))
+        return as_response(Reply(200, {"port": port, "path": path}))
 
     async def _call_api(self, request: Request) -> Response:
         """Run the route that a request names, with its query string or its JSON body as the arguments."""

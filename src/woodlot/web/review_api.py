@@ -138,6 +138,7 @@ class _CommentArguments(NamedArguments, frozen=True, kw_only=True):
     choose: int | None = None
     hold: int | None = None
     finding: int | None = None  # counted from 1
+    chosen: bool = True  # whether a new comment is to be sent
 
 
 @routes.add("POST", "comment")
@@ -155,7 +156,8 @@ def _comment(fleet: Fleet, args: _CommentArguments) -> object:
     if args.hold:
         return comments.choose_comment(fleet, feature, args.hold, chosen=False)
     place = _checked_place(args.path, args.line, args.end_line)
-    return comments.add_comment(fleet, feature, place, args.text, side=args.side, tree=args.tree or "")
+    added = comments.add_comment(fleet, feature, place, args.text, side=args.side, tree=args.tree or "")
+    return added if args.chosen else comments.choose_comment(fleet, feature, added.id, chosen=False)
 
 
 def _checked_place(path: str, line: int | None, end_line: int | None = None) -> Place:
@@ -204,7 +206,7 @@ def _drop(fleet: Fleet, args: _DropArguments) -> object:
     result = amend.drop(
         fleet, find(fleet, args.name), parts, request=args.request, since_review=args.since_review
     )
-    return encoded(changed_view(fleet, result)) | {"checkpoint": result.checkpoint}
+    return encoded(changed_view(fleet, result)) | {"checkpoint": result.checkpoint, "request": result.request}
 
 
 class _UndoArguments(NamedArguments, frozen=True, kw_only=True):
@@ -215,7 +217,8 @@ class _UndoArguments(NamedArguments, frozen=True, kw_only=True):
 @routes.add("POST", "undo", slow=True)
 def _undo(fleet: Fleet, args: _UndoArguments) -> object:
     """Undo a drop or an edit, by going back to the checkpoint that it saved."""
-    return changed_view(fleet, undo_amendment(fleet, find(fleet, args.name), args.checkpoint, args.request))
+    result = undo_amendment(fleet, find(fleet, args.name), args.checkpoint, args.request)
+    return encoded(changed_view(fleet, result)) | {"request": result.request}
 
 
 class _ReviseArguments(NamedArguments, frozen=True, kw_only=True):

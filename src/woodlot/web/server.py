@@ -2,7 +2,6 @@
 
 import socket
 from collections.abc import Sequence
-from contextlib import suppress
 from ipaddress import ip_address
 from types import FrameType
 
@@ -12,7 +11,7 @@ from woodlot.model.errors import BadInput
 from woodlot.operations.core.context import Context
 from woodlot.operations.pairing import Pairing
 from woodlot.web.app import Site
-from woodlot.web.dev_proxy import DevProxy
+from woodlot.web.dev_proxy import DevProxies
 
 
 class Server(uvicorn.Server):
@@ -45,8 +44,9 @@ class Server(uvicorn.Server):
         if public_host:
             host_names.append(public_host)
 
-        self.dev_proxy = DevProxy(_listen_for_dev_servers(host, port, dev_port), context, pairing.tokens)
-        self._site = Site(context, pairing, self.dev_proxy)
+        if dev_port is None:
+            dev_port = port + 1 if port else 0
+        self._site = Site(context, pairing, DevProxies(host, dev_port, context, pairing.tokens))
         settings = uvicorn.Config(
             self._site.app(host_names),
             log_level="critical",
@@ -59,7 +59,6 @@ class Server(uvicorn.Server):
         super().__init__(settings)
 
     def serve_until_stopped(self) -> None:
-        self.dev_proxy.serve_in_background()
         self.run([self.socket])
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
@@ -67,17 +66,7 @@ class Server(uvicorn.Server):
         super().handle_exit(sig, frame)
 
 
-def _listen_for_dev_servers(host: str, page_port: int, dev_port: int | None) -> socket.socket:
-    """Return the proxy's socket: on `dev_port`, or else on the port after the page's if that is free, or any."""
-    if dev_port is not None:
-        return _listen(host, dev_port, "--dev-port")
-    if page_port:
-        with suppress(BadInput, OverflowError):
-            return _listen(host, page_port + 1)
-    return _listen(host, 0)
-
-
-def _listen(host: str, port: int, flag: str = "--port") -> socket.socket:
+def _listen(host: str, port: int) -> socket.socket:
     """Return a socket that listens on this address. Raise BadInput if that is not possible."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
@@ -86,5 +75,5 @@ def _listen(host: str, port: int, flag: str = "--port") -> socket.socket:
         reason = (error.strerror or "").partition(" (")[0]
         raise BadInput(
             f"cannot listen on {host}, port {port}: {reason}",
-            hint=f"if `woodlot web` is running already, use that; otherwise choose another {flag} or --host",
+            hint="if `woodlot web` is running already, use that; otherwise choose another --port or --host",
         ) from None

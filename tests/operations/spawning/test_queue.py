@@ -5,6 +5,7 @@ import random
 from contextlib import suppress
 
 import psutil
+import pytest
 
 from support.scripted_model import Failure, bash
 from support.waiting import until
@@ -165,6 +166,7 @@ def test_wait_ends_at_a_need_or_a_state_and_says_when_that_cannot_come(project):
     assert project.json("wait", "cart")[0]["state"] == "abandoned"
 
 
+@pytest.mark.thorough
 def test_twelve_tasks_land_under_a_cap_of_three_through_kills_and_a_reboot(project, world):
     workers, chance = Workers(project, held=True, max_agents=3), random.Random(18)
     after = {

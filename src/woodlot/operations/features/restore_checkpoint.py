@@ -6,6 +6,7 @@ from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature
 from woodlot.model.hosts.shared_results import Checkpoint
 from woodlot.model.results import Done
+from woodlot.model.review.request_id import joint_request_id
 from woodlot.model.sessions import prompts
 from woodlot.model.text import listed, printable
 from woodlot.model.transitions import landings
@@ -20,7 +21,7 @@ from woodlot.operations.review.amend import Amended, require_as_shown
 from woodlot.operations.review.history import undo_rewrite
 from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.ready import submit
-from woodlot.operations.review.submitted import checks_summary, review_of
+from woodlot.operations.review.submitted import checks_summary, review_of, reviews_of
 from woodlot.operations.worktree.checkpoints import (
     is_build_output,
     list_checkpoints,
@@ -178,4 +179,7 @@ def undo_amendment(fleet: Fleet, feature: Feature, checkpoint: int, request: str
             location_of(workspace).refresh_request(renew=True)
         else:
             submit(workspace, keep_in_review=True)
-    return Amended(workspace.feature, f"Undone. Checks: {checks_summary(workspace)}.", checkpoint=checkpoint)
+    summary = f"Undone. Checks: {checks_summary(workspace)}."
+    return Amended(
+        workspace.feature, summary, checkpoint=checkpoint, request=joint_request_id(reviews_of(workspace))
+    )

@@ -47,6 +47,7 @@ class Amended(Done, frozen=True):
     """What a person's drop or edit did."""
 
     checkpoint: int = 0  # the checkpoint that has the files as they were, or 0 if none has changed
+    request: str = ""  # the id of the request that it made
 
 
 class Editing(NamedTuple):
@@ -243,7 +244,8 @@ def _drop_on_host(workspace: Workspace, review: Review, parts: Sequence[Place]) 
 
     before_drop = [saved.number for saved in checkpoints_of(fleet, feature) if saved.tree == review.tree]
     checkpoint = before_drop[-1] if before_drop else 0
-    return Amended(workspace.feature, summary, _next_steps(feature.name, checkpoint), checkpoint)
+    made = request_id.joint_request_id(reviews_of(workspace))
+    return Amended(workspace.feature, summary, _next_steps(feature.name, checkpoint), checkpoint, made)
 
 
 @operation("edit")
@@ -336,9 +338,9 @@ def _result(workspace: Workspace, summary: str, checkpoint: int) -> Amended:
         if objection:
             workspace.fleet.warn(f"it cannot be approved as it is: {objection}")
     next_steps = _next_steps(workspace.feature.name, checkpoint)
-    return Amended(
-        workspace.feature, f"{summary}. Checks: {checks_summary(workspace)}.", next_steps, checkpoint
-    )
+    summary = f"{summary}. Checks: {checks_summary(workspace)}."
+    made = request_id.joint_request_id(reviews_of(workspace))
+    return Amended(workspace.feature, summary, next_steps, checkpoint, made)
 
 
 def _next_steps(name: str, checkpoint: int) -> str:

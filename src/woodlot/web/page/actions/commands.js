@@ -1,11 +1,10 @@
 // The buttons that stand for the woodlot commands in a hint.
 
-import { get } from "../core/api.js";
+import { useLive } from "../core/live.js";
 import { navigate, screenUrl } from "../core/navigation.js";
 import { html } from "../core/render.js";
 import { Button } from "../widgets/controls.js";
 import { closeDialogs } from "../widgets/dialogs.js";
-import { attempt } from "../widgets/failure.js";
 import { ACTIONS, land, submit } from "./actions.js";
 
 /** @import { Row } from "../types.js" */
@@ -75,12 +74,19 @@ export function commandButton(command) {
     return null;
   }
 
+  return html`<${CommandButton} key=${command} verb=${verb} name=${name} anyway=${flags.includes("--anyway")} />`;
+}
+
+/** @param {{verb: string, name: string, anyway: boolean}} props */
+function CommandButton({ verb, name, anyway }) {
   const [label, run] = COMMANDS[verb];
-  const anyway = flags.includes("--anyway");
-  async function onPress() {
+  // The hint is about the feature as it was when the hint was given.
+  const { value: feature } = useLive("feature", { name }, { once: true });
+
+  function onPress() {
     closeDialogs();
-    const feature = await attempt(get("feature", { name }));
-    if (feature) await run(feature.row, anyway);
+    return run(feature.row, anyway);
   }
-  return html`<${Button} class="inline" onPress=${onPress}>${label.replace("NAME", () => name)}${anyway && " anyway"}<//>`;
+  const text = `${label.replace("NAME", () => name)}${anyway ? " anyway" : ""}`;
+  return html`<${Button} class="inline" disabled=${!feature} onPress=${onPress}>${text}<//>`;
 }

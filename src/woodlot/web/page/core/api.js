@@ -5,10 +5,9 @@ import { MINUTE, randomId, Store } from "./storage.js";
 
 const TOKEN = "token";
 const UNREACHABLE = { error: "woodlot cannot be reached", hint: "Nothing happens twice if you try again." };
-export const REPEAT_TIME = 15 * MINUTE;
 
-/** The key of each call whose reply has not arrived, by the call. To make that call again is to repeat it. */
-const unanswered = new Store(localStorage, "unanswered", REPEAT_TIME);
+/** The key of each call whose reply has not arrived, by the call. To make that call again at once is to repeat it. */
+const unanswered = new Store(localStorage, "unanswered", MINUTE);
 
 export const connection = {
   isOnline: true,
@@ -109,15 +108,17 @@ export async function get(route, query = {}) {
 }
 
 /**
- * Call a route that changes something, and return its result. If the reply is lost and the same call is made again,
+ * Call a route that changes something, and return its result. If the reply is lost and the same call is the next one,
  * that has the same key, and the server answers it with the first result.
  * @param {string} route
  * @param {object} body
+ * @param {string} [ownKey] for a caller that keeps the key itself, to repeat the call at any later time
  */
-export async function post(route, body) {
+export async function post(route, body, ownKey) {
   const call = JSON.stringify([route, body]);
-  const key = unanswered.get(call) ?? randomId();
-  unanswered.set(call, key);
+  const key = ownKey ?? unanswered.get(call) ?? randomId();
+  for (const earlier of unanswered.keys()) unanswered.delete(earlier);
+  if (!ownKey) unanswered.set(call, key);
   try {
     const result = await send(route, body, { "idempotency-key": key });
     unanswered.delete(call);

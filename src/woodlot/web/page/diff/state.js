@@ -75,6 +75,11 @@ export class DiffState {
     redraw();
   }
 
+  /** Have each file that the person has folded start as it would by itself. */
+  forgetFolded() {
+    this.folds = new Map([...this.folds].filter(([, isFolded]) => !isFolded));
+  }
+
   /** Switch between the unified and the side-by-side layout, and remember the choice. */
   toggleLayout() {
     this.isSplit = !this.isSplit;

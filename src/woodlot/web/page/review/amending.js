@@ -1,11 +1,13 @@
 // The ways in which a reviewer changes the request: dropping a part, taking the target in, and rewording its message.
 
 import { naming, showResults } from "../actions/actions.js";
-import { get, post } from "../core/api.js";
+import { ApiError, asApiError, get, post } from "../core/api.js";
+import { drafts, RESEND_TIME } from "../core/drafts.js";
 import { counted, escapeInvisible } from "../core/format.js";
 import { html } from "../core/render.js";
+import { randomId } from "../core/storage.js";
 import { confirm } from "../widgets/dialogs.js";
-import { attempt } from "../widgets/failure.js";
+import { attempt, showFailure } from "../widgets/failure.js";
 import { askText } from "../widgets/text_form.js";
 import { toast } from "../widgets/toasts.js";
 import { offerUndo } from "./undo.js";
@@ -62,13 +64,37 @@ export async function drop(reading, path, line) {
     ${previewLines.length > 0 && html`<pre class="wrapped">${previewLines.join("\n")}</pre>`}`;
   if (!(await confirm(title, "Drop", content, "danger"))) return;
 
+  const body = { ...naming(row), path, line, sinceReview, request: request.request };
+  drafts.set(droppingKey(reading), { body, key: randomId(), confirmedAt: Date.now() });
+  await finishDrop(reading);
+}
+
+/** @param {Reading} reading */
+const droppingKey = (reading) => `${reading.row.id} dropping`;
+
+/**
+ * Make the drop that the person has confirmed, if there is one. It is kept until its reply has arrived, since only that
+ * says how to undo it.
+ * @param {Reading} reading
+ */
+export async function finishDrop(reading) {
+  const dropping = drafts.get(droppingKey(reading));
+  if (!dropping || reading.isBusy || Date.now() - dropping.confirmedAt > RESEND_TIME) return;
+
   await reading.whileBusy(async () => {
-    const result = await attempt(post("drop", { ...naming(row), path, line, sinceReview, request: request.request }));
-    if (!result) return;
-    await reading.showLatest({ isOwnChange: true });
+    const result = await post("drop", dropping.body, dropping.key).catch(asApiError);
+    if (!result.isUnreachable) drafts.delete(droppingKey(reading));
+    if (result instanceof ApiError) {
+      showFailure(result);
+      return;
+    }
+
+    const { checkpoint, request } = result;
+    const label = `Undo the drop in ${escapeInvisible(dropping.body.path)}`;
+    const body = { ...naming(reading.row), checkpoint, request };
+    offerUndo(reading, result.summary, { label, route: "undo", body, request });
     showResults({ warnings: result.warnings });
-    const body = { ...naming(row), checkpoint: result.checkpoint, request: reading.request.request };
-    offerUndo(reading, result.summary, { label: `Undo the drop in ${escapeInvisible(path)}`, route: "undo", body });
+    await reading.showLatest(request);
   });
 }
 
@@ -88,11 +114,12 @@ export async function dropAtCursor(reading, extent) {
  * Bring the target's new commits into the feature, and show the request that results.
  * @param {Reading} reading
  */
-export function update(reading) {
-  return reading.whileBusy(async () => {
+export async function update(reading) {
+  if (!requireCurrent(reading)) return;
+  await reading.whileBusy(async () => {
     // Conflicts are reported as an error although the update has been made, so the dialog gets a neutral title.
     const result = await attempt(post("update", naming(reading.row)), `Updating ${reading.row.address}`);
-    if (result?.verbs.includes("review")) await reading.showLatest({ isOwnChange: true });
+    if (result?.verbs.includes("review")) await reading.showLatest();
     showResults(result);
   });
 }

@@ -102,12 +102,13 @@ export function editComment(reading, comment) {
  * @param {Reading} reading
  * @param {Comment} comment
  */
-export async function deleteComment(reading, { id, path, line, endLine, side, text }) {
+export async function deleteComment(reading, { id, path, line, endLine, side, text, chosen, sent }) {
   const { row, request } = reading;
   if (!(await attempt(post("comment", { ...naming(row), delete: id })))) return;
   const tree = side === "old" ? request.baseCommit : request.tree;
-  const body = { ...naming(row), path, line, endLine, side, tree, text };
-  offerUndo(reading, `Deleted comment #${id}`, { label: `Bring comment #${id} back`, route: "comment", body });
+  const body = { ...naming(row), path, line, endLine, side, tree, text, chosen: chosen && !sent };
+  const step = { label: `Bring comment #${id} back`, route: "comment", body, request: request.request };
+  offerUndo(reading, `Deleted comment #${id}`, step);
 }
 
 /**

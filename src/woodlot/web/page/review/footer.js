@@ -47,7 +47,7 @@ export function Footer({ reading }) {
  */
 function Obstacle({ reading }) {
   const { request, newer, row } = reading;
-  const showLatest = () => reading.whileBusy(() => reading.showLatest({ isOwnChange: false }));
+  const showLatest = () => reading.whileBusy(() => reading.showLatest());
 
   /** @type {(text: string, label: string, action: () => unknown) => unknown} */
   const banner = (text, label, action) =>
@@ -79,7 +79,7 @@ function Context({ reading }) {
   const { diff } = reading;
   const lines = diff.selectedLines();
   const isWriting = Boolean(document.activeElement?.closest(".note .form"));
-  const undoStep = nextUndo(reading);
+  const undoStep = reading.isBusy ? undefined : nextUndo(reading);
   const undoButton =
     undoStep && html`<${Button} class="quiet" aria-label=${undoStep.label} onPress=${() => undo(reading)}>Undo<//>`;
 

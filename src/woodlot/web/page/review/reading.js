@@ -16,6 +16,8 @@ import { toast } from "../widgets/toasts.js";
 /** @import { Discussion, Request, Row } from "../types.js" */
 /** @typedef {{onlyNew: boolean, ignoresWhitespace: boolean}} View how the diff is shown */
 
+const GONE_KINDS = ["wrong_state", "not_found", "conflict"]; // the errors that mean that there is no request
+
 /**
  * Fetch a feature's request and its diff, and return the review of that.
  * @param {string} name
@@ -133,6 +135,7 @@ export class Reading {
 
     if (request.request !== this.request.request) {
       this.adopt(request);
+      this.diff.forgetFolded(); // a folded file may have changed
       this.isOutdated = false;
       this.checkError = null;
       this.appliedFetch = this.fetchCount + 1; // those under way may have the old request
@@ -178,7 +181,8 @@ export class Reading {
     const number = this.fetchCount;
     const shown = this.request;
     const latest = await get("review", naming(this.row)).catch(asApiError);
-    if (latest.isUnreachable) return;
+    const isPassingError = latest instanceof Error && !GONE_KINDS.includes(asApiError(latest).kind);
+    if (isPassingError) return;
 
     const isSame = latest.request === shown.request || this.isOwnRewording(latest);
     const query = { ...naming(this.row), base: shown.baseCommit, tree: shown.tree };
@@ -218,12 +222,14 @@ export class Reading {
 
   /**
    * Replace the request on the screen with the feature's current one.
-   * @param {{isOwnChange: boolean}} cause after anyone else's change, what is new is shown first
+   * After any change but the person's own, what is new is shown first.
+   * @param {string} [ownRequest] the id of the request that the person's own change has made
    */
-  async showLatest({ isOwnChange }) {
+  async showLatest(ownRequest) {
     /** @type {Request | undefined} */
     const latest = await attempt(postWithoutKey("review", naming(this.row)));
     if (!latest) return;
+    const isOwnChange = latest.request === ownRequest;
     const onlyNew = latest.sinceLastReview.length > 0 && (this.view.onlyNew || !isOwnChange);
     await attempt(this.show(latest, { onlyNew, ignoresWhitespace: this.view.ignoresWhitespace && isOwnChange }));
     if (isOwnChange) {
@@ -231,7 +237,6 @@ export class Reading {
       if (document.activeElement === document.body) elementWithKey(CURSOR_KEY)?.focus({ preventScroll: true });
       return;
     }
-    this.diff.folds.clear();
     if (this.view.onlyNew && this.diff.files.length) this.diff.moveTo({ file: 0, row: -1 });
     else scrollTo(0, 0);
   }

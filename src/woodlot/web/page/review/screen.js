@@ -2,7 +2,7 @@
 
 import { useEffect, useState } from "preact/hooks";
 import { QuestionBox } from "../actions/question.js";
-import { asApiError } from "../core/api.js";
+import { asApiError, connection } from "../core/api.js";
 import { fleet, rows } from "../core/fleet.js";
 import { counted } from "../core/format.js";
 import { useRefreshing } from "../core/live.js";
@@ -12,6 +12,7 @@ import { useScreen } from "../core/screen.js";
 import { DiffSize, Loading } from "../widgets/controls.js";
 import { Failure, NotAvailable } from "../widgets/failure.js";
 import { ChecksPill, FindingsPill } from "../widgets/pills.js";
+import { finishDrop } from "./amending.js";
 import { AttachmentFigure } from "./evidence.js";
 import { Files } from "./files.js";
 import { Footer } from "./footer.js";
@@ -54,6 +55,9 @@ function Review({ reading }) {
   const every = request.checksRunning ? RUNNING_CHECK_INTERVAL : 0;
   useRefreshing(() => reading.refresh(), { watch: fleet.snapshot?.focus, every });
   useRefreshing(() => reading.checkWorktree(), { every: WORKTREE_INTERVAL });
+  useEffect(() => {
+    finishDrop(reading); // one whose reply was lost
+  }, [connection.recoveryCount]);
 
   const notes = placeNotes(reading);
   const attachments = discussion.attachments.map(

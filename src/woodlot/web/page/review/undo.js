@@ -7,7 +7,7 @@ import { attempt } from "../widgets/failure.js";
 import { toast } from "../widgets/toasts.js";
 
 /** @import { Reading } from "./reading.js" */
-/** @typedef {{label: string, route: string, body: object, request: string}} Step a call that undoes something */
+/** @typedef {{label: string, route: string, body: object, request: string}} Step a call that undoes what made `request` */
 
 /** @param {Reading} reading */
 const keyOf = (reading) => `${reading.row.id} undo`;
@@ -31,18 +31,18 @@ export function nextUndo(reading) {
  * Say what has just been done, and keep the call that undoes it.
  * @param {Reading} reading
  * @param {string} summary
- * @param {Omit<Step, "request">} step
+ * @param {Step} step
  */
 export function offerUndo(reading, summary, step) {
-  const added = { ...step, request: reading.request.request };
-  drafts.set(keyOf(reading), [...stepsOf(reading), added]);
+  drafts.set(keyOf(reading), [...stepsOf(reading), step]);
   toast(summary);
 }
 
 /** @param {Reading} reading */
 export async function undo(reading) {
   const step = nextUndo(reading);
-  if (!step || reading.isBusy) {
+  if (reading.isBusy) return;
+  if (!step) {
     toast("There is nothing to undo");
     return;
   }
@@ -50,7 +50,7 @@ export async function undo(reading) {
     const result = await attempt(post(step.route, step.body));
     if (!result) return;
     drafts.set(keyOf(reading), stepsOf(reading).slice(0, -1));
-    if (step.route === "undo") await reading.showLatest({ isOwnChange: true });
+    if (step.route === "undo") await reading.showLatest(result.request);
     showResults(result);
   });
 }

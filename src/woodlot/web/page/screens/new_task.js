@@ -12,7 +12,7 @@ import { useScreen } from "../core/screen.js";
 import { preferences } from "../core/storage.js";
 import { Button, Loading, Tick } from "../widgets/controls.js";
 import { Failure, NotAvailable, showFailure } from "../widgets/failure.js";
-import { SendKeyNote, TextBox } from "../widgets/text_form.js";
+import { SendKeyNote, SetAside, TextBox } from "../widgets/text_form.js";
 import { showInInbox } from "./inbox.js";
 
 /** @typedef {{repo: string, agents: string[], hosts: string[]}} Repository */
@@ -147,6 +147,7 @@ function TaskForm({ repositories }) {
   return html`
     <div class="stack form" onKeyDown=${onKeyDown}>
       ${starting.map(({ draft }) => html`<p class="banner busy" role="status">Starting: ${firstLine(draft.text)}</p>`)}
+      <${SetAside} draftKey=${DRAFT_KEY} onDone=${showResults} />
       <${TextBox} aria-label="What should the agent do?" placeholder="What should the agent do? Or #12, for an issue"
         rows="6" autofocus data-key=${DRAFT_KEY} value=${task.text} onSend=${submit}
         onText=${(/** @type {string} */ text) => change({ text })} />

@@ -20,7 +20,8 @@ import { Button } from "./controls.js";
 let openDialogs = [];
 
 /**
- * Open a dialog, and resolve to the value that its content closes it with. Escape gives undefined.
+ * Open a dialog, and resolve to the value that its content closes it with. Escape gives null, and leaving the screen
+ * gives undefined.
  * @param {string} title
  * @param {(close: Close) => unknown} content
  * @param {boolean} [isQuestion]
@@ -65,7 +66,7 @@ function Dialog({ dialog }) {
     dialog.close(event.key === "y");
   }
   return html`
-    <dialog ref=${element} aria-label=${dialog.title} onClose=${() => dialog.close()} onKeyDown=${onKeyDown}>
+    <dialog ref=${element} aria-label=${dialog.title} onClose=${() => dialog.close(null)} onKeyDown=${onKeyDown}>
       <h2>${dialog.title}</h2>
       <div class="stack">${dialog.content(dialog.close)}</div>
     </dialog>`;

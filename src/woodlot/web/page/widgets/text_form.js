@@ -2,7 +2,16 @@
 
 import { useEffect, useRef, useState } from "preact/hooks";
 import { asApiError } from "../core/api.js";
-import { discardDraft, draftErrors, drafts, draftsOnTheirWay, sendDraft } from "../core/drafts.js";
+import {
+  deliver,
+  discardDraft,
+  discardSetAside,
+  draftErrors,
+  drafts,
+  draftsOnTheirWay,
+  draftsSetAside,
+  sendDraft,
+} from "../core/drafts.js";
 import { html } from "../core/render.js";
 import { Button } from "./controls.js";
 import { modal } from "./dialogs.js";
@@ -40,6 +49,24 @@ export function TextBox({ onText, onSend, ...attributes }) {
 
 export const SendKeyNote = () => html`<span class="muted key-note">Ctrl-Enter sends</span>`;
 
+/**
+ * The drafts of a form that did not arrive, and could not go back into it.
+ * @param {{draftKey: string, onDone?: (result: any) => void}} props
+ */
+export function SetAside({ draftKey, onDone }) {
+  return draftsSetAside(draftKey).map(
+    (entry) => html`
+      <div key=${entry.id} class="failure" role="alert">
+        <p>This was not confirmed, as ${entry.setAside}:</p>
+        <pre class="wrapped">${entry.draft.text}</pre>
+        <div class="buttons">
+          <${Button} onPress=${() => deliver(entry).then(onDone, asApiError)}>Try again<//>
+          <${Button} class="danger" onPress=${() => discardSetAside(entry)}>Discard<//>
+        </div>
+      </div>`,
+  );
+}
+
 /** @param {Form} form */
 export function TextForm({ draftKey, label, action, call, initial = "", optional, autofocus, onDone, onCancel }) {
   const [isMissingText, setMissingText] = useState(false);
@@ -71,6 +98,7 @@ export function TextForm({ draftKey, label, action, call, initial = "", optional
 
   return html`
     <div class="stack form">
+      <${SetAside} draftKey=${draftKey} />
       <${TextBox} aria-label=${label} placeholder=${label} data-key=${draftKey} autofocus=${autofocus}
         value=${draft.text} readonly=${Boolean(onItsWay)} onSend=${send}
         onText=${(/** @type {string} */ text) => drafts.set(draftKey, { ...draft, text })} />
@@ -96,7 +124,7 @@ function useIsMounted() {
 }
 
 /**
- * Show a text form in a dialog. Resolve to the result of sending it, or to undefined if the dialog is closed first.
+ * Show a text form in a dialog. Resolve to the result of sending it, or to nothing if the dialog is closed first.
  * @param {string} title
  * @param {Form} form
  * @param {unknown} [above] what to show above the form
@@ -111,7 +139,7 @@ export async function askText(title, form, above = null) {
     }
     return html`${above}<${TextForm} ...${form} autofocus onDone=${onDone} onCancel=${() => close()} />`;
   });
-  // An edit that was left must not pass for the real text next time. New text stays as a draft.
-  if (result === undefined && form.initial) discardDraft(form.draftKey);
+  // An edit that was given up must not pass for the real text next time. New text stays as a draft.
+  if (result === null && form.initial) discardDraft(form.draftKey);
   return result;
 }
