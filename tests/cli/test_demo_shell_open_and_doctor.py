@@ -16,6 +16,7 @@ START = {
 }
 
 
+@pytest.mark.thorough
 def test_the_demo_runs_to_the_end_and_leaves_nothing(world):
     said = world.run("woodlot", "demo", env={"CLAUDECODE": "1"}).stdout
     assert "scripted" in said and "is in the main checkout" in said and "woodlot revise hours" in said

@@ -28,7 +28,7 @@ def each(*names, also=()):
     return pytest.mark.parametrize("client", cases(*names, also=also), indirect=True)
 
 
-@each("codex", "gemini", "copilot", also=["claude", "opencode"])  # those two have whole stories of their own
+@each("codex", also=["gemini", "copilot", "claude", "opencode"])
 def test_from_spawn_to_merge_with_the_guard_feedback_and_a_resume(project, model, client):
     project.commit({".gemini/settings.json": '{\n  // the team\'s\n  "ui": {"hideTips": true}\n}\n'})
     project.configure(validation_command="true")
@@ -75,6 +75,7 @@ def test_from_spawn_to_merge_with_the_guard_feedback_and_a_resume(project, model
 
 
 @each("codex", also=["gemini", "opencode", "copilot"])
+@pytest.mark.thorough
 def test_a_dialog_and_an_api_error_need_a_person_but_ready_does_not(project, model, world, client):
     ready = client.shell("woodlot ready")
     login = project.spawn("login", model.cue(ready, client.needs_permission(world)), "--agent", client.name)
@@ -110,6 +111,7 @@ def test_the_users_own_settings_stay_in_force_but_cannot_switch_the_guard_off(pr
     until(lambda: login.show()["tokens"])
 
 
+@pytest.mark.thorough
 def test_a_question_from_gemini_is_no_request_for_permission(project, model, world):
     world.provide("node")
     enable_gemini(world, model, [project.root])
@@ -118,6 +120,7 @@ def test_a_question_from_gemini_is_no_request_for_permission(project, model, wor
 
 
 @each("copilot", also=["opencode"])
+@pytest.mark.thorough
 def test_a_subagent_is_guarded_and_its_end_is_not_the_agents(project, model, world, client):
     push, gate = client.shell("git push"), world.root / "gate"
     waiting = client.shell(f"touch {gate}.reached; until [ -e {gate} ]; do sleep 0.1; done")

@@ -45,6 +45,7 @@ def test_a_small_change_needs_no_person_until_its_review(project, world, model, 
     assert "blocked" not in [event["event"] for event in world.events()]
 
 
+@pytest.mark.thorough
 def test_gemini_still_asks_before_it_edits_an_agents_settings(project, world, model):
     world.provide("node")
     gemini = CLIENT_PROFILES["gemini"]

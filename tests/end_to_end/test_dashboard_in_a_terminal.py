@@ -11,6 +11,7 @@ from support.waiting import until
 FORM = "def login(name):\n    user = find(name)\n    return start(user)\n"
 
 
+@pytest.mark.thorough
 def test_allow_answer_comment_drop_see_only_the_fix_and_land(project, model, world):
     project.configure(validation_command="python3 -m py_compile form.py", baseline_command="")
     project.commit({".gitignore": "__pycache__/\n"})

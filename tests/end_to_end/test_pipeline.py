@@ -1,11 +1,14 @@
 """The real Claude Code, through the five stages."""
 
+import pytest
+
 from support.scripted_model import bash
 from support.waiting import until
 
 STAGES = ["brainstorm", "plan", "work", "review", "simplify"]
 
 
+@pytest.mark.thorough
 def test_five_stages_with_a_pause_after_the_plan(project, model, world):
     project.configure(stages={"review": {"prompt": "Review {name} our way."}})
     ready, repeat, escape = bash("woodlot ready"), bash("woodlot ready"), bash("woodlot revise")

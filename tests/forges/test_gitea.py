@@ -75,6 +75,7 @@ def test_every_page_of_statuses_counts_also_after_a_rename(project, gitea):
     assert login.record["pr"]["ciStatus"] == "unknown" and "no repository" in login.record["pr"]["problem"]
 
 
+@pytest.mark.thorough
 def test_a_failed_jobs_own_log_goes_to_the_agent(project, gitea):
     job = "{runs-on: any, steps: [{run: make}]}"
     project.commit({".gitea/workflows/ci.yml": f"on: pull_request\njobs:\n  lint: {job}\n  test: {job}\n"})
@@ -128,6 +129,7 @@ INVALID_WORKFLOWS = {
 }
 
 
+@pytest.mark.thorough
 def test_each_workflow_file_that_gitea_passes_over_is_a_failure_for_the_agent(project, gitea):
     files = {f".gitea/workflows/{name}": text for name, text in (VALID_WORKFLOWS | INVALID_WORKFLOWS).items()}
     login = project.approved("login", files | {".github/workflows/unused.yml": "["})
@@ -147,6 +149,7 @@ def test_each_workflow_file_that_gitea_passes_over_is_a_failure_for_the_agent(pr
     assert "empty.yml is not a valid workflow, so it does not run: it has no jobs" in message
 
 
+@pytest.mark.thorough
 def test_a_green_check_does_not_hide_an_invalid_workflow_that_someone_else_pushed(project, gitea):
     login = project.approved("login", {"form.py": "v1\n"})
     login.woodlot("pr")
@@ -157,6 +160,7 @@ def test_a_green_check_does_not_hide_an_invalid_workflow_that_someone_else_pushe
     assert login.record["pr"]["ciStatus"] == "failing"
 
 
+@pytest.mark.thorough
 def test_a_look_is_bounded_and_a_server_that_fails_has_said_nothing(project, gitea, world):
     with GiteaProxy(gitea) as front:
         project.configure(land="pr", forge="gitea", forge_url=front.url)

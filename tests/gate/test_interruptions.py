@@ -8,7 +8,7 @@ import pytest
 
 from support import faults
 from support.stress.run import Stress
-from support.thorough import THOROUGH
+from support.thorough import THOROUGH, cases
 
 WORK = {"form.py": "v1\n", "README.md": "edited\n", "deep/er/file.py": "x\n"}
 
@@ -79,7 +79,7 @@ def outcome(project, world):
     }
 
 
-@pytest.mark.parametrize("fault", ["kill", "full"])
+@pytest.mark.parametrize("fault", cases("kill", also=["full"]))
 @pytest.mark.parametrize(
     "prepare",
     [before_new, before_approve, before_merge, before_update, before_clean, before_abandon, before_restore],
@@ -91,7 +91,7 @@ def test_a_repeat_finishes_the_command_after_a_fault_at_any_step(project, world,
     project.woodlot(*args)
     expected = outcome(project, world)
 
-    for step in itertools.count() if THOROUGH else itertools.count(2 * int(fault == "full"), 4):
+    for step in itertools.count() if THOROUGH else itertools.count(step=4):
         world.kill_everything()  # a supervisor would write to the folder while it is replaced
         shutil.rmtree(world.root)
         shutil.copytree(saved, world.root, symlinks=True)

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from support import faults
-from support.thorough import cases
+from support.thorough import THOROUGH, cases
 
 
 def outcome(pair):
@@ -33,7 +33,7 @@ def test_after_a_fault_at_any_step_list_says_so_and_a_repeat_finishes_it(pair, w
     expected = outcome(pair)
 
     half_merged_steps = 0
-    for step in itertools.count():
+    for step in itertools.count(step=1 if THOROUGH else 4):
         world.kill_everything()  # a supervisor would write to the folder while it is replaced
         shutil.rmtree(world.root)
         shutil.copytree(saved, world.root, symlinks=True)
@@ -49,7 +49,8 @@ def test_after_a_fault_at_any_step_list_says_so_and_a_repeat_finishes_it(pair, w
             assert (row["state"], row["next"]) == ("half merged", "woodlot merge paging")
         pair.api.woodlot("merge", "paging")
         assert outcome(pair) == expected, f"after a fault at step {step}"
-    assert half_merged_steps
+    assert half_merged_steps or not THOROUGH
+    assert step >= 8
 
 
 def kill_between_the_moves(pair, *command, target="main"):
@@ -75,6 +76,7 @@ def clear_up_by_hand(checkout):
 
 def test_doctor_finishes_a_killed_merge(pair):
     half_merge(pair)
+    assert [row["state"] for row in pair.shop.json("list")] == ["half merged"]
     assert "paging" in pair.api.woodlot("doctor", code=1).stdout
 
     assert pair.api.json("doctor", "--fix", "--yes")["findings"] == []

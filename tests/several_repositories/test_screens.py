@@ -15,6 +15,7 @@ def agent(pair):
     pair.shop.configure(agent="writer", agents={"writer": {"command": ["sh", "-c", AGENT]}})
 
 
+@pytest.mark.thorough
 def test_in_the_dashboard(pair):
     pair.api.commit({CONFIG: 'validation_command = "true"\nevidence = false\n'})
 

@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from support.waiting import until
 
 
@@ -68,9 +70,9 @@ def test_the_loss_of_one_repository_costs_no_work_in_the_others(pair, world):
 def test_a_repository_that_comes_back_after_an_abandon_cannot_land_its_part_unreviewed(pair, world):
     _, api = pair.approved()
     before = pair.tips()
-    pair.api.root.rename(world.scratch / "away")
+    pair.api.root.rename(world.home / "away")
     assert "only the other repositories" in pair.shop.output("abandon", "paging")
-    (world.scratch / "away").rename(pair.api.root)
+    (world.home / "away").rename(pair.api.root)
     pair.shop.woodlot("restore", "paging")
 
     assert pair.api.json("doctor", "--fix", "--yes")["findings"] == []
@@ -122,6 +124,7 @@ def test_revert_takes_the_change_out_of_every_repository_and_reopens_the_feature
     assert [pair.shop.read("wants"), pair.api.read("version")] == ["2\n", "2\n"]
 
 
+@pytest.mark.thorough
 def test_a_task_that_comes_after_it_starts_from_what_landed_in_every_repository(pair):
     pair.shop.configure(agents={"sh": {"command": ["sh", "-c", "sleep 600"]}})
     shop, _ = pair.approved()
@@ -135,6 +138,7 @@ def test_a_task_that_comes_after_it_starts_from_what_landed_in_every_repository(
     assert [next_shop.read("wants"), next_api.read("version")] == ["2\n", "2\n"]
 
 
+@pytest.mark.thorough
 def test_each_attempt_has_every_repository_and_picking_one_removes_the_others_everywhere(pair):
     script = 'basename "$(dirname "$PWD")" > ../api/version && woodlot ready -m Try; sleep 600'
     pair.shop.configure(agents={"sh": {"command": ["sh", "-c", script]}})

@@ -46,6 +46,7 @@ class ReverseProxy(BaseHTTPRequestHandler):
         """Log nothing."""
 
 
+@pytest.mark.thorough
 def test_behind_a_proxy_a_phone_sleeps_types_above_its_keyboard_and_outlives_its_token(
     project, world, browser
 ):

@@ -23,6 +23,7 @@ PIXEL = base64.b64decode(
 
 
 @pytest.mark.parametrize("size", cases("phone", also=["desktop"]))
+@pytest.mark.thorough
 def test_a_whole_feature_with_the_real_claude_code(project, model, world, browser, size):
     project.configure(
         validation_command="true", agents={"claude": {"args": ["--permission-mode", "acceptEdits"]}}
@@ -141,6 +142,7 @@ def test_a_link_pairs_once_and_the_page_says_when_it_is_cut_off_or_forgotten(pro
         expect(page.get_by_role("heading", name="login")).to_be_visible()
 
 
+@pytest.mark.thorough
 def test_the_terminals_keys_work_and_a_newer_request_is_never_swapped_in(project, browser):
     lines = [f"value_{number} = {number}\n" for number in range(60)]
     project.commit({"a.py": "".join(lines), "spaced.txt": "one two\n"})
@@ -272,6 +274,7 @@ def test_the_demo_in_the_browser(world, browser):
     assert demo.wait(60) == 0 and not world.fleet.exists() and list(world.scratch.iterdir()) == []
 
 
+@pytest.mark.thorough
 def test_a_reworded_message_survives_a_reload_and_gives_way_to_one_that_was_approved(project, browser):
     login = project.in_review("login", {"a.py": "x = 1\n"})
     proposed, web = login.request()["message"].strip(), Web(project)
@@ -290,6 +293,7 @@ def test_a_reworded_message_survives_a_reload_and_gives_way_to_one_that_was_appr
         expect(page.get_by_text("In my words")).to_have_count(0)
 
 
+@pytest.mark.thorough
 def test_a_review_names_its_repository_and_a_replaced_message_and_leads_to_no_other_repository(
     project, world, browser
 ):
@@ -308,6 +312,7 @@ def test_a_review_names_its_repository_and_a_replaced_message_and_leads_to_no_ot
         page.get_by_role("heading", name="Inbox").wait_for()
 
 
+@pytest.mark.thorough
 def test_a_conflict_is_said_before_an_approval_and_an_update_sends_it_back(project, browser):
     login, web = project.in_review("login", {"a.py": "x = 1\n"}), Web(project)
     project.commit({"a.py": "x = 2\n"})
@@ -327,6 +332,7 @@ def cut_off(route):
     route.fulfill(body='[{"path": ')
 
 
+@pytest.mark.thorough
 def test_a_broken_line_is_said_and_leaves_the_screen_truthful(project, browser):
     project.in_review("login", {"a.py": "x = 1\n"})
     web = Web(project)
@@ -360,6 +366,7 @@ def test_hidden_tabs_keep_count_and_leave_the_browsers_connections_free(project,
         expect(tab.locator("#offline")).to_be_hidden()
 
 
+@pytest.mark.thorough
 def test_the_check_aheads_result_arrives_while_you_read_and_a_flaky_one_lands_only_anyway(
     project, world, browser
 ):
@@ -379,6 +386,7 @@ def test_the_check_aheads_result_arrives_while_you_read_and_a_flaky_one_lands_on
     assert login.record["landing"]["flaky"]
 
 
+@pytest.mark.thorough
 def test_evidence_comes_first_leads_to_its_line_and_goes_to_the_agent(project, browser):
     shop(project)
     tax = project.new("tax", {"prices.py": PRICES + TAX, "shot.png": PIXEL, "run.log": MARKUP})
@@ -399,6 +407,7 @@ def test_evidence_comes_first_leads_to_its_line_and_goes_to_the_agent(project, b
         expect(page.get_by_role("button", name="Send back (1)")).to_be_visible()
 
 
+@pytest.mark.thorough
 def test_the_inbox_opens_with_the_news_and_a_report_is_approved_and_a_landing_reverted(project, browser):
     workers = Workers(project)
     workers.spawn("login", "A task")

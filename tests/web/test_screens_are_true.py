@@ -1,5 +1,6 @@
 """Every screen follows the fleet, says only what is true, and says it in the page's own words."""
 
+import pytest
 from playwright.sync_api import expect
 
 from support.pages import answer_dialog, button, press
@@ -40,6 +41,7 @@ def test_an_update_a_round_without_change_and_ones_own_rewording_need_no_reload(
     assert "In my words" in project.git("log", "--format=%s") and project.has("form.py")
 
 
+@pytest.mark.thorough
 def test_failed_checks_are_said_on_every_screen_and_compare_follows_the_attempts(project, browser):
     project.configure(validation_command="! grep -qs broken try-1.txt", baseline_command="")
     workers = Workers(project)

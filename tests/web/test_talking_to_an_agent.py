@@ -1,5 +1,6 @@
 """The real Claude Code is answered, messaged, stopped and resumed from a phone."""
 
+import pytest
 from playwright.sync_api import expect
 
 from support.pages import answer_dialog, button, centre_of, fits_a_phone, press, serious_findings
@@ -66,6 +67,7 @@ def test_questions_are_answered_and_a_message_waits_for_that_through_an_abandon(
         until(lambda: model.times_received("Mind the cranes"), login.explain)
 
 
+@pytest.mark.thorough
 def test_a_stopped_agent_is_resumed_from_its_review_and_its_markdown_is_inert(project, model, browser):
     task = model.cue(bash("printf 'a\\nb\\n' > form.py && woodlot ready -m Form"), "Done.")
     login = project.spawn("login", task, "--unattended")

@@ -86,6 +86,7 @@ def test_a_cancelled_job_has_not_passed_though_it_exits_0_and_the_approval_stays
     assert "form.py" not in project.files_on("main") and login.show()["state"] == "approved"
 
 
+@pytest.mark.thorough
 def test_the_queue_is_not_timed_but_the_check_is(project, slurm, world):
     login = project.new("login", {"form.py": "v1"})
     project.configure(

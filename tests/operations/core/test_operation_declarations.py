@@ -40,7 +40,7 @@ OPERATIONS = {
 FOR_ANYONE = """
     agents_screen await_start by_id change_of check_log checkpoints_of conflicts describe diagnose diff
     discussion_stamp editor_for events feature_here file_diffs file_in_context find find_member follow_events
-    frozen_request compare diff_between find_work wait
+    dev_url is_outdated frozen_request compare diff_between find_work wait
     agents_of file_content known_repository repositories task_and_plan
     history is_a_name is_being_checked longest_waiting next_review outcomes overview patch
     pending_commands phase_state plan present_request question_of refused_writes_of

@@ -258,7 +258,7 @@ def test_placement_can_be_set(project, world):
 
 
 def test_a_git_that_is_killed_during_set_up_blocks_nothing(project, world):
-    world.kill_git_once("ls-tree*")
+    world.kill_git_once("*ls-tree*")
     assert "killed by signal 9" in project.refuses("new", "login")
     assert project.new("login").phase == "implementing"
 

@@ -29,6 +29,7 @@ def test_8_merges_at_once_all_land_around_an_unrelated_edit(project):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux is known to serve a lock's waiters in order")
+@pytest.mark.thorough
 def test_waiting_merges_land_in_order_of_arrival(project, world):
     gate = world.root / "go"
     project.configure(

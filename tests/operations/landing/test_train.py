@@ -35,6 +35,7 @@ def test_features_land_with_one_run_and_one_move_each_as_its_own_commit(project,
 
 
 @pytest.mark.parametrize("culprit", cases(4, also=[0, 1, 2, 3, 5, 6, 7]))
+@pytest.mark.thorough
 def test_a_culprit_among_8_is_found_in_6_runs_and_the_rest_land(project, culprit):
     counted = CountedProject(project)
     names = counted.approved(8, failing_on_main(culprit))

@@ -33,7 +33,7 @@ def test_list_puts_those_who_need_a_person_first_with_the_next_command(project):
     listed = [
         row
         | {"tokens": None, "processes": [], "devUrl": None, "attempt": None, "refusedWrites": []}
-        | {"report": None, "landedCommit": None}
+        | {"report": None, "landedCommit": None, "unsentMessages": []}
         for row in project.json("list")
     ]
     assert listed == [project.json("show", "login"), project.json("show", "cache")]

@@ -131,6 +131,7 @@ def test_earlier_landings_stay_and_are_named(project):
     assert project.has("form.py") and not project.has("more.py")
 
 
+@pytest.mark.thorough
 def test_after_a_kill_at_any_step_a_repeat_finishes_it(project, world):
     landed(project)
     saved = shutil.copytree(world.root, world.scratch / "saved", symlinks=True)

@@ -26,6 +26,7 @@ def press(feature, *keys):
     feature.world.tmux("send-keys", "-t", feature.record["tmuxSessionId"], *keys)
 
 
+@pytest.mark.thorough
 def test_claude_code_in_its_default_mode_behind_a_gateway_calls_the_person_and_goes_on(
     project, model, world, notices
 ):
@@ -52,6 +53,7 @@ def test_claude_code_in_its_default_mode_behind_a_gateway_calls_the_person_and_g
     login.wait_for(state="needs review")
 
 
+@pytest.mark.thorough
 def test_a_model_that_does_not_answer_calls_the_person_but_a_long_command_does_not(project, model, world):
     project.configure(stall_timeout=2)
     building = project.spawn("building", model.cue(bash(f"touch began; {COMPUTE}")), "--unattended")

@@ -25,9 +25,7 @@ class Event(TypedDict):
     lifecycle: NotRequired[str]  # the phase, if the event is about one
     detail: NotRequired[str]  # more about the event, for people to read
     pr: NotRequired[int]  # the number of the pull request, if the event is about one
-    repository: NotRequired[
-        str
-    ]  # for a feature across repositories: the one that it is about, unless the first
+    repository: NotRequired[str]  # which of a feature's repositories it is about, unless the first
 
 
 def events_between(before: Feature | None, after: Feature, now: str) -> list[Event]:

@@ -13,7 +13,7 @@ from woodlot.model.supervisor.jobs import Job
 from woodlot.model.text import listed, plain
 from woodlot.operations.core.ask_supervisor import ask_supervisor
 from woodlot.operations.core.fleet import Fleet
-from woodlot.operations.core.operation import operation
+from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.repository.trust import require_trust
@@ -47,6 +47,7 @@ def dev(fleet: Fleet, feature: Feature, *, stop: bool = False, wait: float = WAI
     return stop_serving(workspace) if stop else serve(workspace, wait)
 
 
+@query
 @relayed
 def dev_url(fleet: Fleet, feature: Feature) -> str | None:
     """Return the URL of the feature's dev server, or None if it is not serving."""
