@@ -110,3 +110,16 @@ def test_a_failed_step_offers_no_way_forward_and_ages_tasks_and_errors_keep_up(p
         assert "woodlot list" not in page.get_by_role("alert").inner_text()
         press(page, "See all features")
         page.get_by_role("heading", name="Inbox").wait_for()
+
+
+def test_going_past_a_failed_check_is_said_without_the_phases_stored_name(project, browser):
+    script = "echo x > broken; woodlot ready; woodlot ready; woodlot ready; sleep 600"
+    login = project.agent("login", script, settings={"validation_command": "test ! -e broken"})
+    login.wait_for(state="checks failed")
+    web = Web(project)
+
+    with paired_page(browser, web) as page:
+        page.goto(f"{web.url}/feature?name=login")
+        press(page, "Go on anyway login")
+        answer_dialog(page, "Go on")
+        expect(page.locator("#toasts")).to_contain_text("login is ready for review")
