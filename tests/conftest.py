@@ -9,6 +9,7 @@ from hypothesis import settings
 from support import requirements
 from support.clients import enable_claude
 from support.hosts import Controller, Host
+from support.macos import install_as_macos, use_as_macos
 from support.scripted_model import ScriptedModel
 from support.thorough import THOROUGH
 from support.world import World
@@ -54,6 +55,17 @@ def world(tmp_path, forks_jobs):
 @pytest.fixture
 def project(world):
     return world.project()
+
+
+@pytest.fixture(scope="session")
+def macos_install(tmp_path_factory):
+    return install_as_macos(tmp_path_factory.mktemp("macos"))
+
+
+@pytest.fixture
+def as_macos(world, macos_install):
+    """Make the world's woodlot run its code for macOS."""
+    use_as_macos(world, macos_install)
 
 
 @pytest.fixture
