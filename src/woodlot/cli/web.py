@@ -18,6 +18,7 @@ from woodlot.operations.core.context import Origin
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.pairing import CODE_SECONDS, Forgotten, Pairing, forget_browsers, start_pairing
 from woodlot.system import clock
+from woodlot.system.platforms.desktop import has_desktop
 
 _PORT = 7420  # a browser keeps its token by address, so the port stays the same
 _BROWSER_CODE_SECONDS = 60
@@ -137,8 +138,7 @@ def _open_browser(pairing: Pairing, url: str) -> None:
     import webbrowser  # imported here because it is slow to load
 
     # Without a desktop, as over ssh, a text browser would take the terminal.
-    has_desktop = sys.platform == "darwin" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"}
-    if has_desktop:
+    if has_desktop(os.environ) or "BROWSER" in os.environ:
         # Other processes can read a browser's arguments, so it gets a separate code, which is used at once.
         code = pairing.new_code("browser", _BROWSER_CODE_SECONDS)
         webbrowser.open(f"{url}/#pair={code}")

@@ -20,7 +20,7 @@ from woodlot.hook.reports import fingerprint
 from woodlot.model import shared_names
 from woodlot.model.sessions.activity import WINDOW, ActivityEntry, activity_state, read_lines
 from woodlot.system.activity_log import append_activity
-from woodlot.system.identity import start_time
+from woodlot.system.platforms.identity import start_time
 
 _POLL_INTERVAL = 0.1
 _PANE_CHECK_INTERVAL = 1.0

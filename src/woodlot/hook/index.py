@@ -5,7 +5,7 @@ import os
 
 from woodlot.model import shared_names
 from woodlot.model.guard.index_entry import Entry, entries_in, registry_stamp
-from woodlot.system.identity import start_time
+from woodlot.system.platforms.identity import is_running
 
 
 def read(home: str) -> list[Entry] | None:
@@ -32,4 +32,4 @@ def holder_alive(feature: Entry) -> bool:
     if not feature.pid:
         # A session that was started by hand may have given no pid. That does not mean that it has ended.
         return feature.held and not feature.spawned
-    return start_time(feature.pid) == feature.started
+    return is_running(feature.pid, feature.started)

@@ -11,6 +11,7 @@ import msgspec
 
 from woodlot.model.results import Json
 from woodlot.system import files
+from woodlot.system.platforms.durability import flush_to_disk
 
 
 class Batch(msgspec.Struct, frozen=True):
@@ -51,7 +52,7 @@ class EventLog:
                 data = b"\n" + data
             log.write(data)
             log.flush()
-            os.fsync(log.fileno())
+            flush_to_disk(log.fileno())
 
     def since(self, offset: int) -> Iterator[Json]:
         """Yield the events from this byte offset on."""

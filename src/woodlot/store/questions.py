@@ -9,7 +9,7 @@ from woodlot.model import shared_names
 from woodlot.model.features.record import Process, Record
 from woodlot.model.sessions.question import Question, Reply
 from woodlot.store.json_file import JsonFile
-from woodlot.system.identity import start_time
+from woodlot.system.platforms.identity import is_running
 
 
 class _Asked(Record, frozen=True):
@@ -28,7 +28,7 @@ class QuestionFiles:
         asked = JsonFile(self.asked, _Asked).read_if_whole()
         if asked is None:
             return None
-        hook_is_waiting = asked.hook is not None and start_time(asked.hook.pid) == asked.hook.started
+        hook_is_waiting = asked.hook is not None and is_running(asked.hook.pid, asked.hook.started)
         return replace(asked.question, answerable=hook_is_waiting)
 
     def offer(self, reply: Reply) -> bool:

@@ -11,5 +11,5 @@ A feature meets the git modules in this order: `repository` finds the project, `
 `snapshot` turns its files into a tree, `diffs` describes that tree for review, and `checkout` puts the merged
 files in place. `git_recovery` and `git_damage` repair what a kill or a power cut leaves behind.
 
-The hook imports `activity_log`, `git_markers`, `identity` and `lock_notes`, so those must stay quick to import.
+The hook imports `activity_log`, `git_markers`, `lock_notes` and `platforms/identity`, which must stay quick to import.
 """

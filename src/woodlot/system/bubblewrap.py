@@ -101,7 +101,7 @@ def _shield_from_ctrl_c(sandbox: list[str], args: list[str], env: Environment) -
 
 def find_obstacle(env: Environment) -> Obstacle | None:
     """Return why bubblewrap cannot run on this machine, or None if it can."""
-    if sys.platform != "linux":
+    if sys.platform != "linux":  # noqa: TID251
         return Obstacle("confinement needs Linux")
     if not programs.find("bwrap", env):
         return Obstacle("bwrap is not installed", "install bubblewrap, as with `sudo apt install bubblewrap`")

@@ -24,7 +24,10 @@ def seconds_since(timestamp: str) -> float:
 
 @cache
 def booted_at() -> str:
-    """Return the timestamp of this machine's last boot."""
+    """Return the timestamp of this machine's last boot, or "" in a sandbox that hides it."""
     import psutil  # slow to import
 
-    return iso(psutil.boot_time())
+    try:
+        return iso(psutil.boot_time())
+    except OSError:
+        return ""

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from woodlot.model.errors import BadInput
+from woodlot.system.platforms.durability import flush_to_disk
 
 TEMPORARY = ".woodlot-tmp"  # the suffix of a temporary file, which a kill can leave behind
 LONGEST_TEXT = 1_000_000  # the most characters read from a file that a person wrote
@@ -25,7 +26,7 @@ def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, durable: boo
             file.write(data)
             if durable:
                 file.flush()
-                os.fsync(file.fileno())
+                flush_to_disk(file.fileno())
         temporary.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
@@ -34,7 +35,7 @@ def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, durable: boo
     if durable:
         folder = os.open(path.parent, os.O_RDONLY)
         try:
-            os.fsync(folder)
+            flush_to_disk(folder)
         finally:
             os.close(folder)
 

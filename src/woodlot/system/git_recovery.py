@@ -61,7 +61,9 @@ def clear_index_lock(admin_dir: Path) -> None:
 def is_abandoned_lock(lock: Path) -> bool:
     """Whether a git lock file is more than a moment old, and no running process can own it."""
     old = 0 < files.modified_at(lock) < time.time() - _NORMAL_LOCK_AGE
-    return old and not _possible_lock_owners([_worktree_of(lock)]) and not any(processes.having_open(lock))
+    if not (old and processes.can_list()):
+        return False
+    return not _possible_lock_owners([_worktree_of(lock)]) and not any(processes.having_open(lock))
 
 
 def _possible_lock_owners(folders: list[Path]) -> list[Process]:
@@ -78,6 +80,9 @@ def _clear_unowned(locks: dict[Path, float], folders: list[Path]) -> None:
 
     `locks` maps each file to its modification time. Nothing is deleted if a git is still running after the wait.
     """
+    if not processes.can_list():
+        return
+
     # Any git that is at work now could own a lock. Once those have ended, an unchanged lock has no owner.
     owners = _possible_lock_owners(folders)
     deadline = time.monotonic() + _MAX_WAIT

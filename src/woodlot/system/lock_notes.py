@@ -4,7 +4,7 @@ to import.
 
 import json
 
-from woodlot.system.identity import start_time
+from woodlot.system.platforms.identity import is_running
 
 
 def encode_lock_note(pid: int, started: str, purpose: str, since: float) -> bytes:
@@ -30,4 +30,4 @@ def lock_is_held(path: str) -> bool:
     if note is None:
         return False
     pid, started, _, _ = note
-    return start_time(pid) == started
+    return is_running(pid, started)

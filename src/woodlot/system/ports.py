@@ -33,11 +33,15 @@ def trial_ports() -> Iterator[int]:
 
 def is_free(port: int) -> bool:
     """Whether a server could listen on this port now."""
-    dual_stack = socket.has_dualstack_ipv6()  # a dev server on `localhost` may listen on ::1 alone
-    family = socket.AF_INET6 if dual_stack else socket.AF_INET
+    # Each family is tried alone: macOS lets a socket for both share its port with a listener on 0.0.0.0.
+    if not _can_bind(socket.AF_INET, port):
+        return False
+    # A dev server on `localhost` may listen on ::1 alone.
+    return not socket.has_dualstack_ipv6() or _can_bind(socket.AF_INET6, port)
+
+
+def _can_bind(family: socket.AddressFamily, port: int) -> bool:
     with socket.socket(family) as probe:
-        if dual_stack:
-            probe.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)
         try:
             probe.bind(("", port))
         except OSError:

@@ -11,7 +11,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from woodlot.model.features.record import Process
-from woodlot.system.identity import start_time
+from woodlot.system.platforms.identity import is_running, start_time
+from woodlot.system.platforms.process_tree import (
+    all_pids,
+    descendant_pids,
+    passing_over_unreadable,
+    session_pids,
+)
 
 if TYPE_CHECKING:
     import psutil
@@ -28,8 +34,18 @@ def myself() -> Process:
 
 
 def alive(process: Process | None) -> bool:
-    """Whether a process is still running. A later process with the same pid does not count."""
-    return process is not None and start_time(process.pid) == process.started
+    """Whether a process is still running, or cannot be seen to have ended. A later one with its pid is not it."""
+    return process is not None and is_running(process.pid, process.started)
+
+
+def _is_certainly_running(process: Process) -> bool:
+    """Whether a pid is known to be this process still, and not a later one, so that it is safe to signal."""
+    return start_time(process.pid) == process.started
+
+
+def can_list() -> bool:
+    """Whether the machine's processes can be listed, which a sandbox may forbid."""
+    return bool(all_pids())
 
 
 def ancestors() -> list[Process]:
@@ -38,7 +54,7 @@ def ancestors() -> list[Process]:
 
     # psutil's `parents()` would list every process, which a sandbox may forbid.
     parents: list[Process] = []
-    with suppress(psutil.Error, OSError):
+    with passing_over_unreadable():
         pid = os.getppid()
         while pid and (parent := identify(pid)):
             parents.append(parent)
@@ -48,13 +64,15 @@ def ancestors() -> list[Process]:
 
 def descendants(process: Process | None) -> list[Process]:
     """Return the running children of a process, their children, and so on."""
-    import psutil
+    if not (process and _is_certainly_running(process)):
+        return []
+    return list(filter(None, map(identify, descendant_pids(process.pid))))
 
-    with suppress(psutil.Error, OSError):
-        if process and alive(process):
-            children = psutil.Process(process.pid).children(recursive=True)
-            return list(filter(None, (identify(child.pid) for child in children)))
-    return []
+
+def in_sessions(leaders: set[int]) -> set[Process]:
+    """Return the other processes in the sessions that these pids lead or once led."""
+    pids = session_pids(leaders) - {os.getpid()}
+    return set(filter(None, map(identify, pids)))
 
 
 def with_descendants(roots: Iterable[Process]) -> set[Process]:
@@ -71,7 +89,7 @@ def processor_time(root: Process, *, own_group: bool) -> float:
 
     total = 0.0
     for member in with_descendants([root]):
-        with suppress(psutil.Error, OSError):  # it may have just ended
+        with passing_over_unreadable():  # it may have just ended
             if own_group or os.getpgid(member.pid) != os.getpgid(root.pid):
                 used = psutil.Process(member.pid).cpu_times()
                 total += used.user + used.system + used.children_user + used.children_system
@@ -82,16 +100,15 @@ def _all_processes() -> Iterator["psutil.Process"]:
     """Yield every process on the machine, or none in a sandbox that forbids listing them."""
     import psutil
 
-    with suppress(PermissionError):
-        yield from psutil.process_iter()
+    for pid in all_pids():
+        with passing_over_unreadable():
+            yield psutil.Process(pid)
 
 
 def tagged(variable: str, value: str) -> Iterator[Process]:
     """Yield the other processes that have `variable` set to `value` in their environment."""
-    import psutil
-
     for candidate in _all_processes():
-        with suppress(psutil.Error):
+        with passing_over_unreadable():
             if candidate.environ().get(variable) == value and candidate.pid != os.getpid():
                 process = identify(candidate.pid)
                 if process:
@@ -100,10 +117,8 @@ def tagged(variable: str, value: str) -> Iterator[Process]:
 
 def working_in(*folders: Path) -> Iterator[tuple[Process, str]]:
     """Yield each other process whose current folder is inside one of `folders`, with its name."""
-    import psutil
-
     for candidate in _all_processes():
-        with suppress(psutil.Error):
+        with passing_over_unreadable():
             cwd = Path(candidate.cwd())
             if candidate.pid != os.getpid() and any(cwd.is_relative_to(folder) for folder in folders):
                 process = identify(candidate.pid)
@@ -113,10 +128,8 @@ def working_in(*folders: Path) -> Iterator[tuple[Process, str]]:
 
 def having_open(path: Path) -> Iterator[Process]:
     """Yield the processes that have this file open."""
-    import psutil
-
     for candidate in _all_processes():
-        with suppress(psutil.Error):
+        with passing_over_unreadable():
             if any(file.path == str(path) for file in candidate.open_files()):
                 process = identify(candidate.pid)
                 if process:
@@ -129,18 +142,20 @@ def listening_ports(processes: Iterable[Process]) -> list[int]:
 
     ports: set[int] = set()
     for process in processes:
-        with suppress(psutil.Error):
+        with passing_over_unreadable():
             sockets = psutil.Process(process.pid).net_connections("tcp")
             ports |= {socket.laddr.port for socket in sockets if socket.status == psutil.CONN_LISTEN}
     return sorted(ports)
 
 
 def arguments(process: Process) -> list[str]:
-    """Return a process's command line, or an empty list if it cannot be read."""
+    """Return a process's command line, or only its name if that cannot be read, or else an empty list."""
     import psutil
 
-    with suppress(psutil.Error):
+    with passing_over_unreadable():
         return psutil.Process(process.pid).cmdline()
+    with passing_over_unreadable():
+        return [psutil.Process(process.pid).name()]
     return []
 
 
@@ -159,7 +174,7 @@ def end(processes: Iterable[Process | None], *, grace: float = 5) -> None:
     """Ask the processes to end, and kill those that have not after `grace` seconds."""
     remaining = [process for process in processes if process]
     for number in (signal.SIGTERM, signal.SIGKILL):
-        for process in filter(alive, remaining):
+        for process in filter(_is_certainly_running, remaining):
             with suppress(ProcessLookupError, PermissionError):
                 os.kill(process.pid, number)
         await_end(remaining, grace)

@@ -13,12 +13,13 @@ from contextlib import suppress
 from typing import Any
 
 from woodlot.system import logs
+from woodlot.system.platforms.process_tree import CAN_ADOPT_ORPHANS, adopt_orphans, session_pids
 from woodlot.system.signals import interrupt_on_termination
 
 _PROGRESS_INTERVAL = 0.2
 _MAX_SILENCE = 15  # seconds without a heartbeat from a runner's job
 _CANCEL_GRACE = 5  # seconds that a cancelled job has to end by itself
-_PR_SET_CHILD_SUBREAPER = 36
+_ORPHAN_INTERVAL = 2  # seconds between looks for processes whose end sends this one no signal
 
 
 class ScriptMonitor:
@@ -75,6 +76,8 @@ class ScriptMonitor:
             while self._reap() or self.open_output:
                 self._wait(None)
                 logs.cap(self.job["log"])
+            if may_keep_running and not CAN_ADOPT_ORPHANS:
+                _await_empty_session()
         except (KeyboardInterrupt, BrokenPipeError):
             self._end_everything()
 
@@ -149,10 +152,10 @@ class ScriptMonitor:
         """End the script and every process that it started."""
         if self.runner and self.runner["cancel"] and self.code is None:
             self._cancel_job()
-        if self._reap() or sys.platform != "linux":
+        if self._reap() or not CAN_ADOPT_ORPHANS:
             from woodlot.system.scripts import end_script  # slow to import, and most scripts leave nothing
 
-            end_script(self.job["id"], below=os.getpid())
+            end_script(self.job["id"], monitor_pid=os.getpid())
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.shell, signal.SIGKILL)
 
@@ -160,6 +163,15 @@ class ScriptMonitor:
 def _report(**fields: object) -> None:
     """Send these fields to woodlot as one line of JSON."""
     print(json.dumps(fields), flush=True)
+
+
+def _await_empty_session() -> None:
+    """Wait until this is the last process in its session.
+
+    macOS hides the environment of its own programs, so only this process's tags say whose they are.
+    """
+    while session_pids({os.getpid()}) - {os.getpid()}:
+        time.sleep(_ORPHAN_INTERVAL)
 
 
 def _child_exit_pipe() -> int:
@@ -171,18 +183,7 @@ def _child_exit_pipe() -> int:
     return read_end
 
 
-def _adopt_orphans() -> None:
-    """Make this process the parent of any descendant whose own parent exits.
-
-    A daemon can then still be found, even one that wipes its environment, as Redis and nginx do.
-    """
-    if sys.platform == "linux":
-        import ctypes  # slow to import, and needed only on Linux
-
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-
-
 if __name__ == "__main__":
     interrupt_on_termination()
-    _adopt_orphans()
+    adopt_orphans()
     ScriptMonitor(json.loads(sys.stdin.buffer.readline())).run()

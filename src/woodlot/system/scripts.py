@@ -11,6 +11,7 @@ from typing import NamedTuple
 from woodlot.model.text import plain
 from woodlot.system import clock, environment, logs, processes, programs
 from woodlot.system.environment import Environment
+from woodlot.system.platforms.loader_variables import with_loader_variables
 
 KEPT_BYTES = 256_000  # of a script's output, for its caller
 
@@ -66,7 +67,7 @@ def run_script(
         runner_settings = {"input": str(runner.input), "cancel": runner.cancel}
     else:
         shell_flags = "-ec" if stop_at_failure else "-c"
-        args = [*prefix, "/bin/sh", shell_flags, script]
+        args = [*prefix, "/bin/sh", shell_flags, with_loader_variables(script, env)]
         runner_settings = None
     job = {
         "id": script_id,
@@ -98,7 +99,7 @@ def run_script(
         return outcome
 
     # The monitor ended without reporting a result.
-    end_script(script_id)
+    end_script(script_id, monitor_pid=monitor.pid)
     if monitor.wait() > 0:  # it crashed, and the log ends with the cause
         cause = plain(log.read_text(errors="replace")).strip().rpartition("\n")[2]
         raise programs.Killed(f"the script could not be run: {cause}", hint=f"the details are in {log}")
@@ -126,12 +127,12 @@ def _follow(monitor: subprocess.Popen[bytes], job: object, progress: Callable[[s
     return None
 
 
-def end_script(script_id: str, *, below: int | None = None) -> None:
-    """End the processes that carry a script's id in their environment, and the descendants of the pid `below`."""
-    monitor = processes.identify(below) if below else None
+def end_script(script_id: str, *, monitor_pid: int) -> None:
+    """End the processes that carry a script's id in their environment, and those that its monitor started."""
+    monitor = processes.identify(monitor_pid)
     for _ in range(5):  # a process may start another while it is being ended
         tagged = set(processes.tagged(environment.SCRIPT, script_id))
-        descendants = set(processes.descendants(monitor))
+        descendants = set(processes.descendants(monitor)) | processes.in_sessions({monitor_pid})
         shared = processes.with_descendants(filter(processes.is_fleet_service, descendants - tagged))
         remaining = (tagged | descendants) - shared
         if not remaining:

@@ -1,7 +1,5 @@
 """The channels that notify the person: tmux, the desktop, `notify_urls` and `notify_command`."""
 
-import html
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -20,9 +18,9 @@ from woodlot.operations.repository.trust import require_trust
 from woodlot.store.launchers import job_command
 from woodlot.store.settings import read_settings, users_config
 from woodlot.system import programs, tmux
+from woodlot.system.platforms import desktop
 
 APPRISE_HINT = "install woodlot with its extra, as in `pip install '.[notify]'`"
-_APPLESCRIPT = 'on run argv\ndisplay notification (item 1 of argv) with title "woodlot"\nend run'
 
 
 def notify_through(fleet: Fleet, name: str, *channels: Callable[[], object]) -> None:
@@ -40,10 +38,7 @@ def notify_in_tmux(fleet: Fleet, socket: str, message: str) -> None:
 
 
 def notify_on_desktop(fleet: Fleet, message: str) -> None:
-    if sys.platform == "darwin":
-        args = ["osascript", "-e", _APPLESCRIPT, "--", message]
-    else:
-        args = ["notify-send", "--app-name=woodlot", "--", "woodlot", html.escape(message, quote=False)]
+    args = desktop.notification_command(message)
     if programs.find(args[0], fleet.env):
         programs.run(args, cwd=Path("/"), env=fleet.env, accept=programs.ANY_EXIT, timeout=10)
 

@@ -6,7 +6,6 @@ A measurement never runs beside anything else in its repository: two runs of a s
 
 import os
 import signal
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
@@ -17,6 +16,7 @@ from woodlot.model.text import listed
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
 from woodlot.system import locks, processes
+from woodlot.system.platforms.cores import usable_cores
 
 _AHEAD = "the check ahead of "  # then a feature's name. A person's check may take such a slot
 _MEASURING = "the measuring of "  # then a feature's name. Any check may take such a slot
@@ -138,11 +138,7 @@ def _stop_one_check_ahead(workspace: Workspace) -> None:
 
 def _slots(workspace: Workspace) -> list[Path]:
     """Return the lock file of each check slot."""
-    if sys.platform == "linux":
-        cores = len(os.sched_getaffinity(0))
-    else:
-        cores = os.cpu_count() or 1
-    slots = workspace.config.max_parallel_checks or cores
+    slots = workspace.config.max_parallel_checks or usable_cores()
     return [workspace.fleet.home.lock(f"check-{number}") for number in range(slots)]
 
 

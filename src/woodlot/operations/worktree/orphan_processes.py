@@ -24,7 +24,7 @@ def _is_woodlots(words: list[str]) -> bool:
 
 
 def feature_processes(feature: Feature) -> set[Process]:
-    """Return the processes that carry the feature's tag, and their descendants.
+    """Return the processes that carry the feature's tag, their descendants, and the rest of their sessions.
 
     The caller, its ancestors and the fleet's own services are left out.
     """
@@ -32,7 +32,10 @@ def feature_processes(feature: Feature) -> set[Process]:
     if not tagged:
         return set()
     callers = set(processes.ancestors())
-    family = processes.with_descendants(tagged - callers)
+    roots = tagged - callers
+    # An orphan whose environment is wiped, or hidden as on macOS, is still in the session of its script or agent.
+    roots |= processes.in_sessions({root.pid for root in roots}) - callers
+    family = processes.with_descendants(roots)
     return family - processes.with_descendants(filter(processes.is_fleet_service, family - tagged))
 
 
