@@ -45,11 +45,31 @@ def install_launchers(home: Home) -> None:
         f"from woodlot.hook.main import main\nmain({str(home.path)!a}, {_background_program(home)!a})\n"
     )
     files.write_if_changed(home.path / "hook" / HOOK_SCRIPT, script.encode())
-    _update_link(home.path / "hook" / "python", Path(sys.executable).resolve())
+    _update_link(home.path / "hook" / "python", _lasting_python())
 
     for name, module in (("woodlot", "woodlot"), ("worktree-state", "woodlot.cli.worktree_state")):
         shim = f'#!/bin/sh\nexec {shlex.join(PYTHON)} -m {module} "$@"\n'
         files.write_if_changed(home.bin / name, os.fsencode(shim), mode=0o777)
+
+
+def repair_python_link(home: Home) -> None:
+    """Install the launchers again if the Python that the hook links to has been deleted."""
+    link = home.path / "hook" / "python"
+    if link.is_symlink() and not link.exists():
+        install_launchers(home)
+
+
+def _lasting_python() -> Path:
+    """Return the path of this Python that is likeliest to outlast a reinstall of woodlot or an upgrade of Python."""
+    # Links are followed out of the virtual environment and no further. Homebrew's opt/python@3.13 stays, while
+    # the versioned folder behind it is deleted by each upgrade.
+    python = Path(sys.executable)
+    is_virtual = sys.prefix != sys.base_prefix
+    while is_virtual and python.is_symlink() and python.is_relative_to(sys.prefix):
+        python = python.parent / python.readlink()
+        if ".." in python.parts:
+            python = python.parent.resolve() / python.name
+    return python
 
 
 def _update_link(link: Path, target: Path) -> None:

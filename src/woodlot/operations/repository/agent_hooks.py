@@ -12,7 +12,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.wake import replace_old_supervisor, wake_if_work_waits
 from woodlot.store import record_copies, status_files
-from woodlot.store.launchers import install_launchers
+from woodlot.store.launchers import install_launchers, repair_python_link
 from woodlot.store.registry import Contents
 from woodlot.store.repository_state import read_state, write_state
 from woodlot.system import folders
@@ -57,6 +57,8 @@ def repair(fleet: Fleet) -> None:
     with suppress(WoodlotError):  # a damaged queue stops only the commands that need it
         wake_if_work_waits(fleet)
     if not features:
+        with suppress(OSError):
+            repair_python_link(fleet.home)
         return
 
     with suppress(OSError):
