@@ -32,7 +32,8 @@ class FileRules:
         """Return `path` with woodlot's own spelling of the folders in it, since the rules compare paths as text."""
         roots = {self.session.home}
         roots.update(feature.worktree for feature in self.session.features)
-        roots.update(feature.repo for feature in self.session.features)
+        for repo, git_dir in {(feature.repo, feature.git_dir) for feature in self.session.features}:
+            roots.update((repo, git_dir, f"{repo}/{LOCKS_FOLDER}"))
         path = respelled(path, roots)
 
         owner = self.owner(path)
@@ -101,7 +102,7 @@ class FileRules:
 
     def _check_woodlots_own_files(self, path: str, owner: Entry | None) -> str | None:
         """Return why `path` is woodlot's to write, as its state, locks and hooks are. None if it is not."""
-        if path.endswith(".json") and self._switches_hooks_off(path, owner):
+        if path.casefold().endswith(".json") and self._switches_hooks_off(path, owner):
             return "that could switch woodlot's hooks off. Leave them in, and change other settings with the Edit tool"
         if owner is None:
             if self._is_in_locks_folder(path):

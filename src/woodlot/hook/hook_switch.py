@@ -4,6 +4,7 @@ import os
 import re
 
 from woodlot.hook.dialects import Event, texts
+from woodlot.hook.paths import folded
 from woodlot.model.sessions.known_clients import CLIENTS, SETTINGS_FOLDERS
 from woodlot.model.shared_names import CLAUDE_SETTINGS, HOOK_SCRIPT
 
@@ -13,9 +14,10 @@ _DISABLING = rf"disableAllHooks\W+true|hooksConfig[^}}]{{1,2000}}?(\benabled\W+f
 def is_settings_file(path: str, roots: list[str]) -> bool:
     """Whether `path` is a client's settings file, in the client's own home or under one of `roots`.
 
-    `roots` are the folders whose settings apply to the sessions that woodlot guards.
+    `roots` are the folders whose settings apply to the sessions that woodlot guards. Case is ignored, as
+    it is by most volumes on macOS.
     """
-    folder, name = os.path.split(path)
+    folder, name = os.path.split(folded(path))
     if name not in ("settings.json", "settings.local.json"):
         return False
 
@@ -25,7 +27,7 @@ def is_settings_file(path: str, roots: list[str]) -> bool:
             variable, subfolder = client.home
             if os.environ.get(variable):
                 settings_folders.add(f"{os.environ[variable]}/{subfolder}")
-    return folder in map(os.path.realpath, settings_folders)
+    return any(folder == folded(os.path.realpath(known)) for known in settings_folders)
 
 
 def switches_off(event: Event, path: str) -> bool:

@@ -25,21 +25,24 @@ def respelled(path: str, known_paths: "Iterable[str]") -> str:
 
     The spellings can differ because a volume may ignore case, and how accents are encoded.
     """
-    folded = f"{_folded(path)}/"
-    candidates = [known for known in known_paths if folded.startswith(f"{_folded(known)}/")]
+    folded_path = f"{folded(path)}/"
+    candidates = [known for known in known_paths if folded_path.startswith(f"{folded(known)}/")]
     for known in sorted(candidates, key=len, reverse=True):
         depth = known.count("/") + 1
         start = "/".join(path.split("/")[:depth])
-        if start == known or _is_same_file(start, known):
+        if start == known or _may_be_same_file(start, known):
             return known + path[len(start) :]
     return path
 
 
-def _is_same_file(first: str, second: str) -> bool:
-    return os.path.exists(first) and os.path.exists(second) and os.path.samefile(first, second)
+def _may_be_same_file(first: str, second: str) -> bool:
+    """Whether two spellings name one file, or might once it is created."""
+    if os.path.exists(first) and os.path.exists(second):
+        return os.path.samefile(first, second)
+    return not (os.path.exists(first) or os.path.exists(second))
 
 
-def _folded(path: str) -> str:
+def folded(path: str) -> str:
     """Return a form of `path` that is the same whatever its case and the encoding of its accents."""
     if path.isascii():
         return path.lower()

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from woodlot.model.features.names import folded_name
 from woodlot.model.review.patch import with_folders
 from woodlot.system.git import Git, null_terminated
 
@@ -45,10 +46,10 @@ def rename_folders(root: Path, removed: list[str], added: list[str]) -> None:
 
 def _same_file_pairs(root: Path, old_paths: Iterable[str], new_paths: Iterable[str]) -> list[tuple[str, str]]:
     """Return each pair of an old and a new path that differ in case, and are one file or folder on disk."""
-    by_lower_case = {path.lower(): path for path in old_paths}
+    by_folded_name = {folded_name(path): path for path in old_paths}
     pairs = []
     for new in sorted(new_paths):
-        old = by_lower_case.get(new.lower(), new)
+        old = by_folded_name.get(folded_name(new), new)
         with suppress(OSError):
             if old != new and os.path.samestat(os.lstat(root / old), os.lstat(root / new)):
                 pairs.append((old, new))
@@ -75,7 +76,7 @@ def _renames(root: Path, tracked: set[str]) -> dict[str, str]:
         disk_folder = on_disk(folder) if folder else ""
         names = names_in(disk_folder)
         if _composed(name) not in names:
-            alike = [other for other in names if other.lower() == _composed(name).lower()]
+            alike = [other for other in names if folded_name(other) == folded_name(name)]
             # If both spellings are tracked, the disk can hold only one of them, and nothing was renamed.
             if len(alike) == 1 and os.path.join(folder, alike[0]) not in tracked_names():
                 name = alike[0]
