@@ -110,7 +110,8 @@ def test_in_a_real_terminal_and_without_one(project, world):
     terminal.shows("[exit 0]")
 
 
-def test_a_key_opens_the_review_over_the_agent_and_the_users_tmux_is_left_alone(project, world):
+@pytest.mark.parametrize("key", cases("M-r", also=["®"]))  # a Mac's terminal sends the second for Option-r
+def test_a_key_opens_the_review_over_the_agent_and_the_users_tmux_is_left_alone(project, world, key):
     project.configure(agents=AGENTS)
     world.tmux(
         "new-session",
@@ -145,7 +146,7 @@ def test_a_key_opens_the_review_over_the_agent_and_the_users_tmux_is_left_alone(
     terminal.shows("login: needs review | Alt-r")
     terminal.press("M-x")
     terminal.shows("theirs")
-    terminal.press("M-r")
+    terminal.press(key)
     terminal.shows("1 + v1")
     terminal.press("a")
     terminal.shows("Approve login?")

@@ -24,21 +24,31 @@ woodlot() {
   esac
 }
 """
-# Completes names like `shop:fix`. bash splits a word at its colon, and replaces only what follows the colon.
-_BASH_COLON_COMPLETION = """
-_woodlot_names() {
-  local COMP_WORDS=("${COMP_WORDS[@]}") COMP_CWORD=$COMP_CWORD typed=${COMP_LINE:0:COMP_POINT} word
+# Click's own script for bash needs 4.4, and macOS has 3.2, which lacks `compopt` and `complete -o nosort`.
+# bash also splits a name like `shop:fix` at its colon, and replaces only what follows the colon.
+_BASH_COMPLETION = r"""
+_woodlot_completion() {
+  local typed=${COMP_LINE:0:COMP_POINT} index=$COMP_CWORD word kept= words reply line
+  words=("${COMP_WORDS[@]}")
   word=${typed##*[[:space:]]}
   if [[ $word == *:* && $COMP_WORDBREAKS == *:* ]]; then
-    read -ra COMP_WORDS <<<"$typed"
-    COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
-    _woodlot_completion "$@"
-    COMPREPLY=("${COMPREPLY[@]#"${word%:*}:"}")
-  else
-    _woodlot_completion "$@"
+    read -ra words <<<"$typed"
+    index=$((${#words[@]} - 1))
+    kept=${word%:*}:
   fi
+
+  local IFS=$'\n'
+  reply=$(env COMP_WORDS="${words[*]}" COMP_CWORD="$index" _WOODLOT_COMPLETE=bash_complete "$1")
+  COMPREPLY=()
+  while read -r line; do
+    case $line in
+      plain,*) line=${line#plain,}; COMPREPLY[${#COMPREPLY[@]}]=${line#"$kept"} ;;
+      dir,*) compopt -o dirnames 2>/dev/null || COMPREPLY=($(compgen -d -S / -- "$2")) ;;
+      file,*) compopt -o default 2>/dev/null || COMPREPLY=($(compgen -f -- "$2")) ;;
+    esac
+  done <<<"$reply"
 }
-complete -o nosort -F _woodlot_names woodlot
+complete -o nosort -F _woodlot_completion woodlot 2>/dev/null || complete -F _woodlot_completion woodlot
 """
 _FUNCTIONS = {
     "bash": _POSIX_FUNCTION,
@@ -77,11 +87,13 @@ def shell_init(context: click.Context, shell: str | None) -> None:
     if shell not in _FUNCTIONS or completion_class is None:
         raise click.UsageError("Name the shell: bash, zsh or fish.")
 
-    completion = completion_class(context.find_root().command, {}, "woodlot", "_WOODLOT_COMPLETE")
-    code = _FUNCTIONS[shell] + completion.source()
     if shell == "bash":
-        code += _BASH_COLON_COMPLETION
-    click.echo(code)
+        completion = _BASH_COMPLETION
+    else:
+        completion = completion_class(
+            context.find_root().command, {}, "woodlot", "_WOODLOT_COMPLETE"
+        ).source()
+    click.echo(_FUNCTIONS[shell] + completion)
 
 
 @command()

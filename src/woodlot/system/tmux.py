@@ -17,6 +17,8 @@ from woodlot.system.programs import Result
 
 _TOKEN_OPTION = "@woodlot_token"
 _KEY_TABLE = "woodlot"
+# What a Mac's terminal sends for Option-r by default. It is bound everywhere, since one may attach over ssh.
+_OPTION_R = "\N{REGISTERED SIGN}"
 _POPUP = ("display-popup", "-E", "-w", "95%", "-h", "95%", "sh -c 'eval \"$WOODLOT_POPUP\"'")
 _PANE_FORMAT = "#{pane_id}\t#{pane_pid}\t#{session_id}\t#{session_name}\t#{socket_path}"
 _NO_SERVER = ("no server running", "No such file or directory", "Connection refused", "server exited")
@@ -134,6 +136,7 @@ class Tmux:
             ["bind-key", "-T", _KEY_TABLE, "M-r", *_POPUP],
             ["set-environment", "-t", pane.session_id, "WOODLOT_POPUP", shlex.join(popup)],
             *(["set-option", "-t", pane.session_id, name, value] for name, value in options.items()),
+            ["bind-key", "-T", _KEY_TABLE, _OPTION_R, *_POPUP],
             accept=(0, 1),  # the session may have ended already
         )
 
