@@ -1,6 +1,8 @@
 """`run --base`: did this fail before my change?"""
 
+import os
 import shlex
+import time
 
 AGENT = {"CLAUDE_CODE_SESSION_ID": "session-1"}
 
@@ -55,3 +57,15 @@ def test_a_set_up_that_fails_there_is_said_and_tried_again(project, world):
     assert "no network" in project.refuses("run", "login", "--base", "--", "true")
     (world.root / "broken").unlink()
     project.woodlot("run", "login", "--base", "--", "true")
+
+
+def test_a_base_that_the_system_may_have_thinned_out_is_set_up_again(project, world):
+    project.commit({".gitignore": "installed\n"})
+    project.configure(setup_script="echo yes > installed")
+    login = project.new("login")
+    login.woodlot("run", "--base", "--", "rm", "installed")
+
+    [stamp] = world.scratch.glob("woodlot-base-*/.set-up")
+    three_days_ago = time.time() - 3 * 86400
+    os.utime(stamp, (three_days_ago, three_days_ago))
+    assert login.woodlot("run", "--base", "--", "cat", "installed").stdout == "yes\n"

@@ -6,6 +6,7 @@ made by the caller, and nothing in the repository or the fleet folder is touched
 
 import os
 import shlex
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,11 +24,14 @@ from woodlot.system.environment import Environment
 from woodlot.system.git import Git
 from woodlot.system.scripts import run_script
 
+# macOS deletes each temporary file that nobody has read for three days, and leaves the rest of its folder.
+_LONGEST_REUSE = 2 * 86400
+
 
 def base_checkout(workspace: Workspace) -> Site:
     """Return a set-up checkout of the feature's base, beside those of its other repositories.
 
-    It is set up once for each base, and what an earlier command changed there is undone.
+    It is set up once for each base, or again after two days, and what an earlier command changed there is undone.
     """
     place = _own_folder(workspace.lead.feature, workspace.fleet.env)
     sites = _sites_in(workspace, place)
@@ -39,7 +43,8 @@ def base_checkout(workspace: Workspace) -> Site:
 
     with locks.lock(place / ".lock", "setting up the base"):
         trees, _, made_for = (files.read_text(stamp) or "").partition("\n")
-        is_reusable = made_for == wanted and all(map(_reset_to, gits.values(), trees.split()))
+        is_recent = time.time() - files.modified_at(stamp) < _LONGEST_REUSE
+        is_reusable = is_recent and made_for == wanted and all(map(_reset_to, gits.values(), trees.split()))
         if not is_reusable:
             stamp.unlink(missing_ok=True)
             for member, site in sites.items():
