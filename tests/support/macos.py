@@ -22,6 +22,9 @@ def install_as_macos(folder):
     site_packages = Path(sysconfig.get_path("purelib", vars={"base": folder}))
     (site_packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
 
+    shutil.copy(Path(__file__).with_name("psutil_faults.py"), site_packages)
+    (site_packages / "faults.pth").write_text("import psutil_faults; psutil_faults.inject()")
+
     package = site_packages / "woodlot"
     shutil.copytree(Path(woodlot.__file__).parent, package)
     for name, old, new in _REPLACEMENTS:

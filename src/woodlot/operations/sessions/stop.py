@@ -11,7 +11,7 @@ from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.worktree.checkpoints import recording_checkpoint_failure, save_checkpoint
-from woodlot.operations.worktree.orphan_processes import started_by_agent
+from woodlot.operations.worktree.orphan_processes import started_by_agent, untagged_in_pane
 from woodlot.system import clock, processes
 
 
@@ -54,9 +54,10 @@ def end_agent(fleet: Fleet, feature: Feature) -> bool:
     assert agent is not None
     # The agent first, so that it saves its conversation while its terminal still exists.
     shells = processes.descendants(agent.process)
+    orphans = untagged_in_pane(feature)  # they can be found only while the runner lives
     processes.end([live_holder(feature) if feature.holder and feature.holder.spawned else None])
     processes.end([agent.process])
-    processes.end([agent.runner, *shells])
+    processes.end([agent.runner, *shells, *orphans])
     fleet.update(feature, _end_stopped_run)
     return True
 

@@ -42,3 +42,17 @@ def feature_processes(feature: Feature) -> set[Process]:
 def started_by_agent(feature: Feature) -> set[Process]:
     """Return those of the feature's processes that its agent started."""
     return feature_processes(feature).intersection(processes.tagged("WOODLOT_FEATURE", feature.key))
+
+
+def untagged_in_pane(feature: Feature) -> set[Process]:
+    """Return the processes in the session of the agent's pane on which the feature's tag cannot be seen.
+
+    macOS hides the environment of its own programs, such as a shell that the agent left in the background.
+    """
+    agent = feature.agent
+    if agent is None or agent.runner is None or agent.foreground:
+        return set()
+    if processes.identify(agent.runner.pid) != agent.runner:
+        return set()  # its pid may now lead another session
+    in_pane = processes.in_sessions({agent.runner.pid})
+    return in_pane.difference(processes.tagged(environment.OWNER, feature.id))
