@@ -7,6 +7,7 @@ from pathlib import Path
 
 from woodlot.system import programs
 from woodlot.system.environment import Environment
+from woodlot.system.platforms.loader_variables import with_loader_variables
 
 # The allowed file itself is read, never the worktree's copy, which an agent can edit. So nothing more needs allowing.
 _EVALUATE = """
@@ -18,7 +19,7 @@ eval "$(direnv stdlib)"
 } >&2
 direnv dump json
 """
-_SET_BY_THE_SHELL = re.compile(r"DIRENV_.*|SHLVL|_|OLDPWD")
+_SET_BY_THE_SHELL = re.compile(r"DIRENV_.*|WOODLOT_EXPORT_LOADER|SHLVL|_|OLDPWD")
 
 
 def allowed_file(checkout: Path, env: Environment) -> Path | None:
@@ -38,7 +39,8 @@ def evaluate(
 
     `prefix` is the sandbox command to run it under, if any.
     """
-    args = [*prefix, "bash", "--noprofile", "--norc", "-c", _EVALUATE, "direnv", str(file)]
+    script = with_loader_variables(_EVALUATE, env)
+    args = [*prefix, "bash", "--noprofile", "--norc", "-c", script, "direnv", str(file)]
     output = programs.run(args, cwd=folder, env=env, timeout=timeout).out
     variables: dict[str, str] = json.loads(output or "{}")
     return {name: value for name, value in variables.items() if not _SET_BY_THE_SHELL.fullmatch(name)}

@@ -28,8 +28,9 @@ def probe_folder(
         folder = Path(temporary, "probe")
         shutil.copytree(_PROBE, folder, ignore=shutil.ignore_patterns("__pycache__"))
         flags = "-ec" if stops_at_failure(validation) else "-c"
+        check = f'eval "${{WOODLOT_EXPORT_LOADER:-}}"; {validation}'  # see platforms/loader_variables.py
         settings = {
-            "check.sh": f"exec sh {flags} {shlex.quote(validation)}\n",
+            "check.sh": f"exec sh {flags} {shlex.quote(check)}\n",
             "files": _as_lines(files),
             "reports.sh": f"set -- {_as_shell_patterns(reports)}\n",
         }
@@ -69,7 +70,8 @@ def read_reports(folder: Path) -> dict[str, str]:
 def probe_command_that_prints(folder: str) -> str:
     """Like `probe_command`, but it then prints the reports, for a machine that shares no files with this one."""
     command = probe_command(folder)
-    archive = f"tar czf - -C {folder}/out . | base64 | tr -d '\\n'"
+    # Without the variable, macOS's tar adds a file `._NAME` for each one that has extended attributes.
+    archive = f"COPYFILE_DISABLE=1 tar czf - -C {folder}/out . | base64 | tr -d '\\n'"
     return f"{command}; code=$?; printf '\\n{_ARCHIVE_MARK}'; {archive}; echo; exit $code"
 
 

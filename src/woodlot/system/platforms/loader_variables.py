@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from woodlot.system.platforms.current import IS_MACOS
 
 _DROPPED = re.compile(r"DYLD_\w+|LD_LIBRARY_PATH", re.ASCII)
+_EXPORT = "WOODLOT_EXPORT_LOADER"  # holds the shell code that exports them, for woodlot's own nested scripts
 
 
 def dropped_assignments(env: Mapping[str, str]) -> list[str]:
@@ -21,4 +22,6 @@ def with_loader_variables(script: str, env: Mapping[str, str]) -> str:
     assignments = dropped_assignments(env)
     if not assignments:
         return script
-    return f"export {shlex.join(assignments)}; {script}"  # on one line, so errors keep their line numbers
+    export = f"export {shlex.join(assignments)}"
+    # It is all on one line, so errors keep their line numbers.
+    return f'export {_EXPORT}={shlex.quote(export)}; eval "${_EXPORT}"; {script}'

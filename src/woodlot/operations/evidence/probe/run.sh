@@ -21,8 +21,11 @@ printf '%s' "$root" >"$WOODLOT_PROBE/out/root"
 wrap() {
   real=$(command -v "$1") || return 0
   printf '%s' "$real" >"$WOODLOT_PROBE/bin/$1.real"
-  printf '#!/bin/sh\nWOODLOT_PROBE=${0%%/bin/*}\nreal=$(cat "$0.real")\n. "$WOODLOT_PROBE/wrappers/%s.sh"\n' "$2" \
-    >"$WOODLOT_PROBE/bin/$1"
+  {
+    printf '#!/bin/sh\nWOODLOT_PROBE=${0%%/bin/*}\nreal=$(cat "$0.real")\n'
+    printf 'eval "${WOODLOT_EXPORT_LOADER:-}"\n' # on macOS, the shell has dropped the DYLD_ variables
+    printf '. "$WOODLOT_PROBE/wrappers/%s.sh"\n' "$2"
+  } >"$WOODLOT_PROBE/bin/$1"
   chmod +x "$WOODLOT_PROBE/bin/$1"
 }
 
