@@ -14,8 +14,9 @@ from woodlot.operations.doctor.finding import Finding
 @command()
 @click.option("--fix", is_flag=True, help="Fix what can be fixed, asking before each step.")
 @click.option("--yes", is_flag=True, help="With --fix, do not ask.")
+@click.option("--notify", is_flag=True, help="Also send a test notification to the desktop.")
 @json_of(Diagnosis)
-def doctor(fix: bool, yes: bool, as_json: bool) -> None:
+def doctor(fix: bool, yes: bool, notify: bool, as_json: bool) -> None:
     """Check programs, hooks, and that the registry, git and tmux agree. Exits 1 if there is a problem."""
     if yes and not fix:
         raise click.UsageError("--yes needs --fix.")
@@ -31,7 +32,10 @@ def doctor(fix: bool, yes: bool, as_json: bool) -> None:
             )
         return yes or terminal.confirm("Do that?")
 
-    diagnosis = fix_findings(fleet, confirm_fix) if fix else diagnose(fleet)
+    if fix:
+        diagnosis = fix_findings(fleet, confirm_fix, notify=notify)
+    else:
+        diagnosis = diagnose(fleet, notify=notify)
     if as_json:
         terminal.print_json(diagnosis)
     else:
@@ -43,6 +47,7 @@ def _print_diagnosis(diagnosis: Diagnosis) -> None:
     versions = [f"{name} {version or 'not installed'}" for name, version in diagnosis.programs.items()]
     terminal.say(", ".join(versions))
     terminal.say(f"Confinement is {diagnosis.confinement}.")
+    terminal.say(f"Desktop notifications are {diagnosis.notifications}.")
 
     for finding in diagnosis.mended:
         terminal.say(f"fixed: {finding.problem}")

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from types import MappingProxyType
 
+from woodlot.clients.claude_policy import OTHER_PROVIDERS, claude_hook_ban
 from woodlot.clients.claude_settings import PROJECT_SETTINGS, claude_hooks, config_folder
 from woodlot.clients.client import (
     Client,
@@ -18,6 +19,7 @@ from woodlot.clients.client import (
     json_rows,
     read_box_between_rules,
 )
+from woodlot.clients.managed_settings import HookBan
 from woodlot.model.errors import WoodlotError
 from woodlot.system import environment, files, programs
 from woodlot.system.environment import Environment
@@ -27,6 +29,7 @@ _USERS_SETTINGS = (
     "settings.json settings.local.json CLAUDE.md keybindings.json"
     " agents commands hooks output-styles rules skills local"
 )
+_OTHER_LOGINS = ("CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", *OTHER_PROVIDERS)
 
 
 class Claude(Client):
@@ -56,6 +59,9 @@ class Claude(Client):
     def switches_hooks_off(self, flag: str, value: str) -> bool:
         return flag in ("--bare", "--safe-mode")
 
+    def hook_ban(self, env: Environment) -> HookBan | None:
+        return claude_hook_ban(env)
+
     def will_ask_for_trust(
         self, repository: Path, worktrees: Path, args: tuple[str, ...], env: Environment
     ) -> bool:
@@ -63,6 +69,11 @@ class Claude(Client):
         projects = json.loads(files.read_bytes(state_file) or b"{}").get("projects", {})
         trusted = [path for path, project in projects.items() if project.get("hasTrustDialogAccepted")]
         return not is_below_any(repository, trusted)
+
+    def login_without_keychain(self, env: Environment) -> str:
+        if any(map(env.get, _OTHER_LOGINS)) or (config_folder(env) / ".credentials.json").exists():
+            return ""
+        return "run `claude setup-token` and export CLAUDE_CODE_OAUTH_TOKEN in your login shell there"
 
     def new_conversation(self) -> str:
         return str(uuid.uuid4())

@@ -9,6 +9,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from woodlot.clients.managed_settings import HOOK_BAN_HINT, HookBan
 from woodlot.model.errors import BadInput, NotPermitted
 from woodlot.model.features.record import Agent, Feature
 from woodlot.model.guard import covered
@@ -152,6 +153,16 @@ class Client(ABC):
     def switches_hooks_off(self, flag: str, value: str) -> bool:
         return False
 
+    def hook_ban(self, env: Environment) -> HookBan | None:
+        """Return the managed setting that would keep woodlot's hooks from running, or None."""
+        return None
+
+    def require_hooks_allowed(self, env: Environment) -> None:
+        """Refuse a client whose hooks an administrator has switched off."""
+        ban = self.hook_ban(env)
+        if ban:
+            raise BadInput(ban.problem(self.name), hint=HOOK_BAN_HINT)
+
     def options(self, args: tuple[str, ...]) -> Iterator[tuple[str, str]]:
         """Yield each flag in `args`, with what would be its value.
 
@@ -196,6 +207,10 @@ class Client(ABC):
     ) -> bool:
         """Whether the client will open a dialog about trust when it starts in a new folder below `worktrees`."""
         return False
+
+    def login_without_keychain(self, env: Environment) -> str:
+        """Return how to log in without macOS's keychain, or "" if the client does not depend on that in `env`."""
+        return ""
 
     def hook_would_override_user(self, launch: Launch) -> bool:
         """Whether the user has deny rules that the client would pass over for a call that the hook allows."""

@@ -18,7 +18,9 @@ from woodlot.clients.client import (
     json_rows,
     read_box_between_rules,
 )
+from woodlot.clients.codex_policy import codex_hook_ban
 from woodlot.clients.hook_settings import events_of
+from woodlot.clients.managed_settings import HookBan
 from woodlot.store.launchers import hook_command
 from woodlot.system import environment, files
 from woodlot.system.environment import Environment
@@ -60,6 +62,9 @@ class Codex(Client):
 
     def switches_hooks_off(self, flag: str, value: str) -> bool:
         return flag in ("--disable", "-c", "--config") and _HOOK_SETTING.match(value) is not None
+
+    def hook_ban(self, env: Environment) -> HookBan | None:
+        return codex_hook_ban()
 
     def will_ask_for_trust(
         self, repository: Path, worktrees: Path, args: tuple[str, ...], env: Environment

@@ -18,10 +18,12 @@ from woodlot.clients.client import (
     read_box_between_rules,
 )
 from woodlot.clients.hook_settings import events_of, hook_groups
+from woodlot.clients.managed_settings import HookBan, read_managed
 from woodlot.model.errors import BadInput
 from woodlot.store.launchers import hook_command
 from woodlot.system import environment, files
 from woodlot.system.environment import Environment
+from woodlot.system.platforms.managed_settings import managed_folder, managed_preferences
 from woodlot.system.tmux import Screen
 
 _INSTRUCTIONS = "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"
@@ -55,6 +57,13 @@ class Copilot(Client):
         "--plugin-dir",
     )
     short_switches = "s"
+
+    def hook_ban(self, env: Environment) -> HookBan | None:
+        folder = managed_folder(linux="github-copilot", macos="GitHubCopilot")
+        for path in (folder / "managed-settings.json", *managed_preferences("com.github.copilot")):
+            if read_managed(path).get("allowManagedHooksOnly") is True:
+                return HookBan(path, "allowManagedHooksOnly")
+        return None
 
     def will_ask_for_trust(
         self, repository: Path, worktrees: Path, args: tuple[str, ...], env: Environment

@@ -30,12 +30,14 @@ from woodlot.clients.hook_settings import (
     set_hooks,
     write_settings,
 )
+from woodlot.clients.managed_settings import HookBan, is_off, read_managed
 from woodlot.model.guard import covered
 from woodlot.store.feature_files import FeatureFiles
 from woodlot.store.generated_files import GeneratedFiles
 from woodlot.store.launchers import hook_command
 from woodlot.system import environment, files
 from woodlot.system.environment import Environment
+from woodlot.system.platforms.managed_settings import managed_folder
 from woodlot.system.tmux import Screen
 
 _SETTINGS = ".gemini/settings.json"
@@ -64,6 +66,14 @@ class Gemini(Client):
     short_switches = "dsy"
     files_in_worktree = (_SETTINGS,)
     oldest = OldestVersion("0.72.0")
+
+    def hook_ban(self, env: Environment) -> HookBan | None:
+        folder = managed_folder(linux="gemini-cli", macos="GeminiCli")
+        path = Path(env.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or folder / "settings.json")
+        settings = read_managed(path, lambda text: json.loads(_without_comments(text)))
+        if is_off(settings, "hooksConfig", "enabled"):
+            return HookBan(path, "hooksConfig.enabled = false")
+        return None
 
     def will_ask_for_trust(
         self, repository: Path, worktrees: Path, args: tuple[str, ...], env: Environment
@@ -189,8 +199,11 @@ class _Outline(SettingsOutline):
 
 def _settings(path: Path) -> dict[str, Any]:
     """Read one of Gemini's settings files, which is JSON with comments."""
-    text = _STRING_OR_COMMENT.sub(lambda match: match[1] or "", files.read_text(path) or "")
-    return parse_settings(text, path, _Outline)
+    return parse_settings(_without_comments(files.read_text(path) or ""), path, _Outline)
+
+
+def _without_comments(text: str) -> str:
+    return _STRING_OR_COMMENT.sub(lambda match: match[1] or "", text)
 
 
 def _allow_rules(launch: Launch) -> list[dict[str, object]]:

@@ -18,6 +18,8 @@ from woodlot.operations.core.operation import operation, query
 from woodlot.operations.doctor.checkouts import feature_findings, repository_findings
 from woodlot.operations.doctor.finding import Finding
 from woodlot.operations.doctor.guard import examine_confinement, guard_findings
+from woodlot.operations.doctor.managed_settings import managed_settings_findings
+from woodlot.operations.doctor.notifications import examine_notifications
 from woodlot.operations.doctor.records import (
     damaged_copies,
     known_repositories,
@@ -63,25 +65,27 @@ class Diagnosis(Result, frozen=True):
     findings: list[Reported]  # what is still wrong
     mended: list[Reported]  # what --fix repaired
     confinement: str  # whether agents are confined here, and why not, for people to read
+    notifications: str  # whether desktop notifications work here, for people to read
 
 
 @query
-def diagnose(fleet: Fleet) -> Diagnosis:
-    """Run every check and report what is wrong, without changing anything."""
-    return _diagnose(fleet, None)
+def diagnose(fleet: Fleet, *, notify: bool = False) -> Diagnosis:
+    """Run every check and report what is wrong, without changing anything. `notify` sends a test notification."""
+    return _diagnose(fleet, None, notify=notify)
 
 
 @operation("--fix")
-def fix_findings(fleet: Fleet, agree: Callable[[Finding], bool]) -> Diagnosis:
+def fix_findings(fleet: Fleet, agree: Callable[[Finding], bool], *, notify: bool = False) -> Diagnosis:
     """Repair each finding that has a repair and that `agree` accepts, and report what is left."""
-    return _diagnose(fleet, agree)
+    return _diagnose(fleet, agree, notify=notify)
 
 
-def _diagnose(fleet: Fleet, agree: Callable[[Finding], bool] | None) -> Diagnosis:
+def _diagnose(fleet: Fleet, agree: Callable[[Finding], bool] | None, *, notify: bool) -> Diagnosis:
     """Run every check and, unless `agree` is None, offer each repair once."""
     versions = {name: version_of(fleet, name, flag) for name, (flag, _) in _PROGRAMS.items()}
     versions |= {name: version_of(fleet, name) for name in BUILT_IN}
     confinement, confinement_findings = examine_confinement(fleet)
+    notifications, notification_findings = examine_notifications(fleet, send=notify)
 
     offered: set[str] = set()
     repaired = []
@@ -89,6 +93,8 @@ def _diagnose(fleet: Fleet, agree: Callable[[Finding], bool] | None) -> Diagnosi
         findings = [
             *_old_program_findings(versions),
             *confinement_findings,
+            *managed_settings_findings(fleet),
+            *notification_findings,
             *_missing_apprise_findings(fleet),
             *_unreachable_host_findings(fleet),
             *file_findings(fleet),
@@ -113,6 +119,7 @@ def _diagnose(fleet: Fleet, agree: Callable[[Finding], bool] | None) -> Diagnosi
             if finding.problem not in remaining
         ],
         confinement,
+        notifications,
     )
 
 

@@ -12,6 +12,7 @@ from woodlot.operations.features.new_record import Order, branch_for
 from woodlot.operations.host_side.reports import report_on
 from woodlot.operations.repository.base_branch import Base
 from woodlot.operations.sessions.launch import require_programs
+from woodlot.operations.sessions.login import warn_if_login_is_locked
 from woodlot.operations.sessions.versions import warn_if_old
 from woodlot.operations.spawning.start import launch_once
 from woodlot.store.settings import read_settings
@@ -59,6 +60,7 @@ def start_assignment(fleet: Fleet, assignment: Assignment) -> Report:
 
     fleet.keep_warnings(fleet_in_clone.take_warnings())
     warn_if_old(fleet, client)
+    warn_if_login_is_locked(fleet, client)
     return report_on(fleet, [assignment.id], "detail")
 
 

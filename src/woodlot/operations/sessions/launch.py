@@ -24,7 +24,7 @@ from woodlot.system.environment import Environment
 def require_programs(
     fleet: Fleet, agent: Agent, client: Client, config: Config, saved: Environment | None = None
 ) -> None:
-    """Raise unless the agent's program is installed, with tmux and the sandbox if it needs them.
+    """Raise unless the agent's program is installed and may run hooks, with tmux and the sandbox if it needs them.
 
     `saved` is the environment that the agent will run in, if that is not the caller's.
     """
@@ -35,6 +35,7 @@ def require_programs(
     if client.program[0].startswith("/") or "/" not in client.program[0]:  # any other is in the worktree
         advice = "; if this shell finds it, add --take-env to `woodlot resume`" if saved else ""
         programs.require(client.program[0], client.install_hint + advice, saved or fleet.env)
+    client.require_hooks_allowed(saved or fleet.env)
 
 
 def launch(workspace: Workspace, agent: Agent, did: str = "") -> None:

@@ -19,6 +19,7 @@ from woodlot.operations.features.new_record import Order, TakenNames
 from woodlot.operations.repository.also import host_in_group_error, with_settings
 from woodlot.operations.sessions.confine import require_consent_if_unconfined
 from woodlot.operations.sessions.launch import launch, require_programs, spawned
+from woodlot.operations.sessions.login import warn_if_login_is_locked
 from woodlot.operations.sessions.trust_dialogs import warn_of_trust_dialog
 from woodlot.operations.sessions.versions import warn_if_old
 from woodlot.store.settings import read_settings
@@ -101,7 +102,9 @@ def _spawn_named(fleet: Fleet, order: Order, repository: Repository, config: Con
             launch(workspace, order.agent)
         warn_of_trust_dialog(fleet, order.agent, repository, config, spans_several=bool(feature.group))
         outcome = spawned(fleet, workspace.feature)
-    warn_if_old(fleet, client_for(order.agent.kind, config))
+    client = client_for(order.agent.kind, config)
+    warn_if_old(fleet, client)
+    warn_if_login_is_locked(fleet, client)
     return outcome
 
 
