@@ -23,6 +23,7 @@ from woodlot.system.environment import Environment
 ANY_EXIT = range(256)
 # -P keeps the current folder, which is somebody's project, off the import path.
 PYTHON = (sys.executable, "-P", "-X", "utf8")
+_EXIT_PAUSES = (0.00002, 0.00005, 0.0001, 0.0002, 0.0004)  # seconds
 
 # Like logging's handlers, these are shared by the whole process. Each is given a command and the seconds it took.
 listeners: set[Callable[[str, float], None]] = set()
@@ -38,6 +39,19 @@ class Result(NamedTuple):
     code: int
     out: str  # bytes that are not UTF-8 survive as surrogates, as they do in file names
     err: str
+
+
+class _Child(subprocess.Popen[bytes]):
+    """A child process whose end is noticed promptly."""
+
+    def wait(self, timeout: float | None = None) -> int:
+        # A program closes its output a few microseconds before it can be reaped. With a time limit, `Popen` then
+        # sleeps for a millisecond or more, which is as long as a small git command takes.
+        for pause in _EXIT_PAUSES:
+            if self.poll() is not None:
+                break
+            time.sleep(pause)
+        return super().wait(timeout)
 
 
 def find(program: str, env: Environment) -> str | None:
@@ -80,10 +94,9 @@ def run(
 
     Any exit code outside `accept` raises, so that a failure cannot be mistaken for an answer.
     """
-    name = _short_form(args)
     pipe = subprocess.PIPE
     try:
-        child = subprocess.Popen(args, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe)
+        child = _Child(args, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe)
     except FileNotFoundError:
         if not cwd.is_dir():
             raise NotFound(
@@ -95,7 +108,8 @@ def run(
         try:
             out, err = child.communicate(os.fsencode(stdin), timeout)
         except subprocess.TimeoutExpired:
-            raise External(f"`{name}` did not answer within {timeout:g} s", hint="try again") from None
+            message = f"`{_short_form(args)}` did not answer within {timeout:g} s"
+            raise External(message, hint="try again") from None
         finally:
             if child.poll() is None:
                 # This sends SIGTERM before SIGKILL, which lets git remove its lock files.
@@ -103,11 +117,14 @@ def run(
 
     result = Result(child.returncode, os.fsdecode(out), os.fsdecode(err))
     if result.code < 0:
-        raise Killed(f"`{name}` was killed by signal {-result.code}", hint="run the same command again")
+        message = f"`{_short_form(args)}` was killed by signal {-result.code}"
+        raise Killed(message, hint="run the same command again")
     if result.code not in accept:
         output = result.err.strip() or result.out.strip()[-2000:]
         raise External(
-            f"`{name}` failed in {cwd}", output=output, hint="fix that, then run the command again"
+            f"`{_short_form(args)}` failed in {cwd}",
+            output=output,
+            hint="fix that, then run the command again",
         )
     return result
 
