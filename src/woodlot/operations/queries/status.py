@@ -6,7 +6,7 @@ Nothing here takes a lock or changes a file, except for asking a host. So the re
 import time
 from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import asdict
@@ -224,18 +224,18 @@ def _unlabelled_view(fleet: Fleet, contents: Contents, key: str, git_state: GitS
         )
 
         return hosted_view(fleet, feature, stored, git_state.obstacle)
-    return _local_view(Workspace(fleet, feature), key, stored, git_state)
+    return _local_view(Workspace(fleet, feature), contents, key, git_state)
 
 
-def _local_view(workspace: Workspace, key: str, stored: dict[str, Any], git_state: GitState) -> FeatureView:
-    """Return the view of a feature on this machine. `stored` is its record as JSON."""
+def _local_view(workspace: Workspace, contents: Contents, key: str, git_state: GitState) -> FeatureView:
+    """Return the view of a feature on this machine."""
     fleet = workspace.fleet
     feature = workspace.feature
     activity_state = current_activity(fleet, feature)
     question = None if feature.held_reply else workspace.files.question(activity_state)
     hook_is_silent = _hook_is_silent(feature, activity_state)
 
-    members = fleet.registry.read().members(feature)
+    members = contents.members(feature)
     whole = groups.summed_up(members)
     observed = _observe(workspace, members, git_state)._replace(question=question)
     state = display_state(whole, activity_state.activity, observed)
@@ -253,7 +253,7 @@ def _local_view(workspace: Workspace, key: str, stored: dict[str, Any], git_stat
         offered_verbs = tuple(offered)
 
     shown = reviews.for_display(feature)
-    stored = dict(stored)
+    stored = dict(contents.records[key])
     if shown is not feature:
         stored["review"] = stored["review"] | msgspec.to_builtins(shown.review)
 
