@@ -18,16 +18,11 @@ from woodlot.model.features.view import Changed
 from woodlot.model.sessions import prompts
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import feature_here, find
-from woodlot.operations.landing.approve_and_land import approve_and_land
 from woodlot.operations.queries.diff import patch
-from woodlot.operations.queries.status import next_review
 from woodlot.operations.review.approve import approve as approve_request
 from woodlot.operations.review.ready import ready as submit
 from woodlot.operations.review.request import open_review, require_review
 from woodlot.operations.review.request_result import ReviewRequest
-from woodlot.operations.review.revise import pull_request_comments
-from woodlot.operations.review.revise import revise as send_back
-from woodlot.operations.review.second_opinion import second_opinion
 from woodlot.operations.review.viewed import mark_viewed
 from woodlot.system import files
 
@@ -109,6 +104,9 @@ def review(
         return
 
     if reviewer:
+        # Imported here for speed: only --agent needs it.
+        from woodlot.operations.review.second_opinion import second_opinion
+
         second_opinion(fleet, fleet.current(feature), reviewer)
         request = open_review(fleet, feature)
     if as_json:
@@ -125,6 +123,9 @@ def review(
 def _feature_to_review(fleet: Fleet, name: str | None) -> Feature:
     """Return the named feature, or that of the current worktree, or else the one that has waited longest."""
     if not name and not feature_here(fleet):
+        # Imported here for speed: it loads all that `list` needs.
+        from woodlot.operations.queries.status import next_review
+
         waiting = next_review(fleet)
         if waiting:
             return waiting
@@ -155,6 +156,9 @@ def _run_review_screen(fleet: Fleet, feature: Feature, request: ReviewRequest, r
 
 def _prompt_for_decision(fleet: Fleet, feature: Feature, request: ReviewRequest) -> None:
     """Offer a menu until the person approves the request, sends it back or quits."""
+    # Imported here for speed: it loads all the code that launches agents.
+    from woodlot.operations.review.revise import revise as send_back
+
     approvals = ["approve"]
     if landing_verb(feature) == "pr":
         approvals.append("pr (approve and open a pull request)")
@@ -222,6 +226,9 @@ def approve(name: str | None, request_id: str | None, then_pr: bool, as_json: bo
 def _approve(fleet: Fleet, feature: Feature, request: str, *, as_json: bool, then_pr: bool) -> None:
     """Approve the request with this id, open a pull request if `then_pr`, and print the result."""
     if then_pr:
+        # Imported here for speed: only a pull request needs the code that lands.
+        from woodlot.operations.landing.approve_and_land import approve_and_land
+
         result = approve_and_land(fleet, feature, by_pull_request=True, request=request)
     else:
         result = approve_request(fleet, feature, request=request)
@@ -238,6 +245,10 @@ def revise(name: str | None, feedback: str, from_pr: bool, as_json: bool) -> Non
 
     Its agent gets your unsent comments too. It also opens a merged feature for more work.
     """
+    # Imported here for speed: it loads all the code that launches agents.
+    from woodlot.operations.review.revise import pull_request_comments
+    from woodlot.operations.review.revise import revise as send_back
+
     fleet = open_fleet()
     feature = find(fleet, name)
     if from_pr:

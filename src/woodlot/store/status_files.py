@@ -4,7 +4,6 @@ They are rewritten when they differ from the record, and decide nothing. Only `a
 over one that was there before woodlot.
 """
 
-import tomllib
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -77,6 +76,9 @@ def any_missing(feature: Feature) -> bool:
 
 def read_status(path: Path) -> RecordedStatus | None:
     """Return the values in a worktree's status file, or None if there is no such file."""
+    # Imported here for speed: only `adopt` reads a status file.
+    import tomllib
+
     text = files.read_text(path)
     if text is None:
         return None

@@ -4,7 +4,6 @@ This takes one git process for each worktree, and a few for each repository.
 """
 
 import os
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
@@ -16,8 +15,8 @@ from woodlot.model.text import listed
 from woodlot.operations.core.fleet import Fleet, repository_gone
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.queries.merge_obstacles import ObstacleFinder
-from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.worktree.landed import unlanded, was_dropped, was_reverted
+from woodlot.system.git import linked_git_dir
 from woodlot.system.git_damage import find_damage
 from woodlot.system.index_copy import with_refreshed_index
 from woodlot.system.repository import Repository
@@ -41,6 +40,12 @@ class GitState(NamedTuple):
 def git_states(fleet: Fleet, features: list[Feature]) -> dict[str, GitState]:
     """Return the git state of each feature, by key. The worktrees are read in parallel."""
     reader = _GitStateReader(fleet)
+    if len(features) <= 1:
+        return {feature.key: reader.read(feature) for feature in features}
+
+    # Imported here for speed: a command about one feature needs no threads.
+    from concurrent.futures import ThreadPoolExecutor
+
     with ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as pool:
         states = pool.map(reader.read, features)
         return {feature.key: state for feature, state in zip(features, states, strict=True)}
@@ -77,9 +82,9 @@ class _GitStateReader:
     def _read_worktree(self, workspace: Workspace) -> GitState:
         """Run `git status` in a local worktree, then check what matters in the feature's phase."""
         feature = workspace.feature
-        repository = self._fleet.repository(feature)
+        repository = workspace.repository
         git = workspace.git
-        admin_dir = repository.admin_dir(feature.worktree)
+        admin_dir = linked_git_dir(feature.worktree)
         if admin_dir:
             git = with_refreshed_index(git, admin_dir / "index", workspace.files.path)
 
@@ -98,7 +103,7 @@ class _GitStateReader:
 
         is_as_approved = not dirty and feature.approval is not None and head == feature.approval.commit
         if feature.approval and feature.open:
-            if not is_as_approved and location_of(workspace).is_request_outdated():
+            if not is_as_approved and _is_request_outdated(workspace):
                 return state._replace(drifted=True)
             return state._replace(obstacle=self._merge_obstacle(feature))
 
@@ -151,6 +156,13 @@ def _summed_up(records: list[Feature], states: list[GitState]) -> GitState:
         obstacle=obstacles[0] if obstacles else None,
         members=tuple(states),
     )
+
+
+def _is_request_outdated(workspace: Workspace) -> bool:
+    # Imported here for speed: an approved worktree has seldom been touched.
+    from woodlot.operations.review.location.interface import location_of
+
+    return location_of(workspace).is_request_outdated()
 
 
 def _describe_unlanded(workspace: Workspace, *, changed: bool, target_moved: bool) -> str:

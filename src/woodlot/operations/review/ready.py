@@ -27,7 +27,6 @@ from woodlot.operations.review.attachments import checked_attachments, save_atta
 from woodlot.operations.review.joint_gate import freeze_all
 from woodlot.operations.review.report import as_report, submit_report
 from woodlot.operations.review.submitted import checks_summary
-from woodlot.operations.sessions.stages import finish_stage
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.check_slots import stop_own_check_ahead
 from woodlot.operations.worktree.checkpoints import save_checkpoint
@@ -102,6 +101,9 @@ def finish_work(
         save_attachments(workspace, attach)
         return submit_report(workspace, report)
     if next_stage(feature.mode, feature.stage):
+        # Imported here for speed: it loads all the code that launches agents.
+        from woodlot.operations.sessions.stages import finish_stage
+
         finish_stage(workspace)
         return None
     save_attachments(workspace, attach)

@@ -12,10 +12,7 @@ from woodlot.model.features.names import command
 from woodlot.model.text import first_line, printable, shortened
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.repository.trust import require_trust
-from woodlot.operations.sandbox.refused_writes import describe_refusal, note_refused_writes
-from woodlot.operations.worktree.checkpoints import save_any_work
 from woodlot.operations.worktree.generated_files import noting_generated_files
-from woodlot.operations.worktree.variables import feature_environment
 from woodlot.store.settings import CONFIG_FILE
 from woodlot.system import folders
 from woodlot.system.environment import Environment
@@ -50,6 +47,9 @@ class ScriptFailed(CheckError):
 
 def _explain_refusal(workspace: Workspace, path: str) -> str:
     """Return advice for a script whose sandbox kept it from writing this path."""
+    # Imported here for speed: many commands have no script to run.
+    from woodlot.operations.sandbox.refused_writes import describe_refusal
+
     refusal = describe_refusal(workspace, path)
     text = f"it is confined, and could not write {refusal.path}. Have it write in its own checkout"
     if refusal.allow:
@@ -74,8 +74,11 @@ def run(
     can run no code of an agent's. One in the main checkout is never confined.
     """
     # Imported here for speed: many commands have no script to run.
+    from woodlot.operations.sandbox.refused_writes import note_refused_writes
     from woodlot.operations.sandbox.sandbox import Sandbox, for_script
     from woodlot.operations.sandbox.watcher import watching_script
+    from woodlot.operations.worktree.checkpoints import save_any_work
+    from woodlot.operations.worktree.variables import feature_environment
 
     site = site or workspace.site
     require_trust(workspace.fleet, workspace.repository, workspace.settings)

@@ -9,7 +9,6 @@ from woodlot.model.features.groups import variable_prefix
 from woodlot.model.sandbox import isolation
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.sandbox.caches import package_manager_settings
-from woodlot.operations.sandbox.sandbox import for_script
 from woodlot.store.env_file import read_env_file
 from woodlot.system import direnv, environment, files, shared_config
 from woodlot.system.environment import Environment
@@ -141,6 +140,9 @@ def _evaluate_envrc(workspace: Workspace, env: dict[str, str], site: Site) -> di
     timeout = workspace.config.script_timeout
     if folder == workspace.repository.root:
         return direnv.evaluate(envrc, env, folder, timeout)
+    # Imported here for speed: few repositories have an .envrc.
+    from woodlot.operations.sandbox.sandbox import for_script
+
     with for_script(workspace, folder, env) as sandbox:  # it may run the checkout's files
         applied = direnv.evaluate(envrc, sandbox.env, folder, timeout, prefix=sandbox.prefix)
     return {name: value for name, value in applied.items() if sandbox.env.get(name) != value}

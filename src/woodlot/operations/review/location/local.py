@@ -5,7 +5,6 @@ from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Approval, Review
 from woodlot.model.review.agent_reports import AgentCommand
-from woodlot.model.sandbox.secrets import masked
 from woodlot.model.sessions.turns import answer_after, closing_words
 from woodlot.model.text import printable
 from woodlot.operations.core.workspace import Site, Workspace
@@ -16,10 +15,8 @@ from woodlot.operations.review.submitted import (
     is_branch_as_reviewed,
     review_of,
 )
-from woodlot.operations.sessions.send import wake_agent
 from woodlot.operations.worktree import generated_files, scripts
 from woodlot.operations.worktree.checkpoints import save_checkpoint
-from woodlot.operations.worktree.secrets import known_secrets
 from woodlot.system import files
 
 _MOST_COMMANDS = 200
@@ -140,6 +137,10 @@ class LocalWorktree:
         return closing_words(self._workspace.files.turns(), feature.submitted_at, answered_late=answered_late)
 
     def agent_commands(self) -> list[AgentCommand]:
+        # Imported here for speed: only a review shows these.
+        from woodlot.model.sandbox.secrets import masked
+        from woodlot.operations.worktree.secrets import known_secrets
+
         commands = self._workspace.files.agent_commands()[-_MOST_COMMANDS:]
         secrets = known_secrets(self._workspace) if commands else []
         return [
@@ -167,6 +168,9 @@ class LocalWorktree:
 
     def announce_reopening(self, *, with_message: bool) -> None:
         if with_message:
+            # Imported here for speed: it loads all the code that launches agents.
+            from woodlot.operations.sessions.send import wake_agent
+
             wake_agent(self._workspace.lead)
 
     def git_hook_site(self) -> Site | None:
