@@ -72,10 +72,7 @@ def snapshot(git: Git, leave_out: Callable[[str], bool], too_large: Callable[[st
     It omits the changes to paths for which `leave_out` or `too_large` is true, and new editor and OS files.
     """
     with scratch_index(git, copy=True) as scratch:
-        if letter_case.ignores_case(git):
-            letter_case.record_renames(scratch)
-
-        changed, unreadable = _list_changes(scratch)
+        changed, unreadable = _list_changes_in_any_case(scratch)
         left_out = {path for path in changed if path.endswith("/") or leave_out(path)}
         behind_links = {path for path in changed - left_out if _lies_behind_a_link(git.folder, path)}
         large = set(filter(too_large, changed - left_out - behind_links))
@@ -95,6 +92,20 @@ def snapshot(git: Git, leave_out: Callable[[str], bool], too_large: Callable[[st
 
         tree = scratch.text("write-tree")
         return Snapshot(tree, sorted(left_out | _dirty_submodules(git)), sorted(large), unreadable)
+
+
+def _list_changes_in_any_case(git: Git) -> tuple[set[str], list[str]]:
+    """Return what `_list_changes` does, after giving the index any renames that change only a name's case."""
+    disk_ignores_case = os.path.lexists(git.folder / ".GIT")
+    if not disk_ignores_case:
+        # Here such a rename leaves its old path missing, so without one there is no need to ask for git's setting.
+        changed, unreadable = _list_changes(git)
+        all_exist = all(os.path.lexists(git.folder / path) for path in changed)
+        if all_exist or not letter_case.ignores_case(git):
+            return changed, unreadable
+
+    letter_case.record_renames(git)
+    return _list_changes(git)
 
 
 def _list_changes(git: Git) -> tuple[set[str], list[str]]:
