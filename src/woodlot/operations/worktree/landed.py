@@ -1,5 +1,8 @@
 """How much of a feature's work is on its target, whoever put it there."""
 
+from collections.abc import Iterator
+from itertools import chain
+
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.checkpoints import list_checkpoints
 from woodlot.system.git import EVERY_SUBMODULE, Git
@@ -243,25 +246,23 @@ def _contains(git: Git, target: str, fork: str, tip: str, tree: str) -> bool:
     It has if merging the change would add nothing to `target`, or to a squash or rebase in its past. `tip` is the
     change's last commit.
     """
-    if tree == git.tree_of(fork):
+    if target == fork or tree == git.tree_of(fork):
         return False
-    for commit in (target, *_commits_with_same_patch(git, target, fork, tip, tree)):
+    for commit in chain([target], _commits_with_same_patch(git, target, fork, tip, tree)):
         merged = git.merge_trees(commit, tree, base=fork)
         if merged.clean and merged.tree == git.tree_of(commit):
             return not git.has_reverted(target, fork, tree)
     return False
 
 
-def _commits_with_same_patch(git: Git, target: str, fork: str, tip: str, tree: str) -> list[str]:
-    """Return the target's recent commits whose patch is the whole change, or that of its last commit."""
+def _commits_with_same_patch(git: Git, target: str, fork: str, tip: str, tree: str) -> Iterator[str]:
+    """Yield the target's recent commits whose patch is the whole change, or that of its last commit."""
     patches = [git.run("diff-tree", *_DIFF, fork, tree).out, git.run("diff-tree", *_DIFF, tip).out]
     wanted_ids = {git.text("patch-id", "--stable", stdin=patch).partition(" ")[0] for patch in patches}
 
     recent = git.run("rev-list", "--no-merges", "--max-count=1000", f"{fork}..{target}").out
     recent_patches = git.run("diff-tree", "--stdin", *_DIFF, stdin=recent).out
-    commits = []
     for row in git.text("patch-id", "--stable", stdin=recent_patches).splitlines():
         patch_id, _, commit = row.partition(" ")
         if patch_id in wanted_ids:
-            commits.append(commit)
-    return commits
+            yield commit
