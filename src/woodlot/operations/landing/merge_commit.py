@@ -22,13 +22,17 @@ def combine(workspace: Workspace, approved: str, target: str, tip: str, *, signe
     strategy = workspace.config.merge_strategy
     base = review.base
 
-    is_in_history = git.is_ancestor(approved, tip)
+    merge_base = git.merge_base(approved, tip)
+    is_in_history = merge_base == approved
     # This is asked without attributes: a union merge would add the lines again, and pass for proof that they are gone.
     if is_in_history and not workspace.repository.git.has_reverted(tip, base, approved):
         return tip
 
-    tip = _with_upstream_commits(workspace, git, target, tip)
-    merge_base = git.merge_base(approved, tip)
+    extended_tip = _with_upstream_commits(workspace, git, target, tip)
+    if extended_tip != tip:
+        tip = extended_tip
+        merge_base = git.merge_base(approved, tip)
+
     # The approved commit can itself join the target's history only if that brings in nothing from under the change.
     can_join_history = merge_base is not None and git.is_ancestor(base, tip) and not is_in_history
     keeps_commits = can_join_history and strategy == "merge"
@@ -63,6 +67,8 @@ def combine(workspace: Workspace, approved: str, target: str, tip: str, *, signe
 def _with_upstream_commits(workspace: Workspace, git: Git, target: str, tip: str) -> str:
     """Return `tip` with any commits of the target's upstream that the feature is built on and `tip` lacks."""
     review = review_of(workspace.feature)
+    if review.base == tip:
+        return tip
     upstream_commits = incoming_commits(workspace, review, target)
     # In a train, the features ahead may have brought them already.
     if not upstream_commits or git.is_ancestor(review.base, tip):
@@ -77,7 +83,9 @@ def _with_upstream_commits(workspace: Workspace, git: Git, target: str, tip: str
 
 def _is_first_parent_ancestor(git: Git, ancestor: str, commit: str) -> bool:
     """Whether following first parents from `commit` leads to `ancestor`."""
-    return ancestor in git.commits("--first-parent", commit, without=git.parents(ancestor))
+    return ancestor in git.commits(
+        "--first-parent", commit, without=[f"{ancestor}^@"]
+    )  # ^@ means its parents
 
 
 def merge_with_upstream(git: Git, tip: str, upstream_tip: str, upstream_name: str, target: str) -> str:

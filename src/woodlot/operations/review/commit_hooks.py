@@ -6,7 +6,7 @@ from woodlot.model.errors import CheckError
 from woodlot.model.text import listed, plain
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.review.location.interface import location_of
-from woodlot.operations.worktree.git_hooks import git_hook, run_git_hook
+from woodlot.operations.worktree.git_hooks import configured_hooks_folder, git_hook, run_git_hook
 from woodlot.operations.worktree.scripts import ScriptFailed
 from woodlot.system.snapshot import Snapshot
 
@@ -91,7 +91,7 @@ def missed_hook_notes(workspace: Workspace, base: str) -> list[str]:
 
 def _missing_hooks_folder_notes(workspace: Workspace) -> list[str]:
     """Return a note if core.hooksPath names a folder that neither the main checkout nor the worktree has."""
-    folder = workspace.repository.git.setting("core.hooksPath", "path")
+    folder = configured_hooks_folder(workspace)
     roots = (workspace.repository.root, workspace.feature.worktree)
     if not folder or any((root / folder).exists() for root in roots):
         return []

@@ -17,23 +17,27 @@ def git_hook(workspace: Workspace, name: str) -> Path | None:
     The main checkout's copy is preferred: a worktree lacks husky's ignored folder, and its agent could edit its
     own.
     """
-    settings = [row.partition("\n")[::2] for row in _hook_settings(workspace).split("\0")]
-    configured = dict(settings).get("core.hookspath")
+    configured = configured_hooks_folder(workspace)
     folder = workspace.repository.root / configured if configured else workspace.repository.git_dir / "hooks"
     if configured and not folder.is_dir():
         folder = workspace.feature.worktree / configured
     # A recent git also runs the commands that its config names for the event, with no file.
-    in_config = any(key.startswith("hook.") and event == name for key, event in settings)
+    in_config = any(key.startswith("hook.") and event == name for key, event in _hook_settings(workspace))
     return folder / name if in_config or os.access(folder / name, os.X_OK) else None
 
 
-def _hook_settings(workspace: Workspace) -> str:
-    """Return git's settings about hooks, cached until its config is replaced, as set-up may do."""
+def configured_hooks_folder(workspace: Workspace) -> str:
+    """Return the value of core.hooksPath, or "" if it is not set."""
+    return dict(_hook_settings(workspace)).get("core.hookspath", "")
+
+
+def _hook_settings(workspace: Workspace) -> list[tuple[str, str]]:
+    """Return the keys and values of git's hook settings, cached until its config is replaced, as set-up may do."""
     stamp = files.modified_at(workspace.repository.git_dir / "config")
     if workspace.hook_settings is None or workspace.hook_settings[0] != stamp:
         query = ["config", "-z", "--type=path", "--get-regexp", r"^(core\.hookspath|hook\..*\.event)$"]
         workspace.hook_settings = stamp, workspace.repository.git.run(*query, accept=(0, 1)).out
-    return workspace.hook_settings[1]
+    return [row.partition("\n")[::2] for row in workspace.hook_settings[1].split("\0")]
 
 
 def run_git_hook(
@@ -70,4 +74,4 @@ def run_git_hook(
 
 def _has_configured_hooks(workspace: Workspace) -> bool:
     """Whether git's config names hook commands, apart from hook files."""
-    return any(row.startswith("hook.") for row in _hook_settings(workspace).split("\0"))
+    return any(key.startswith("hook.") for key, _ in _hook_settings(workspace))

@@ -71,9 +71,12 @@ class LocalWorktree:
     def require_branch_as_reviewed(self) -> None:
         workspace = self._workspace
         feature = workspace.feature
-        committed_by_hand = feature.approval is None and has_reviewed_files(workspace, workspace.git.head())
+        if is_branch_as_reviewed(workspace):
+            return
+
         workspace.require_own_branch()
-        if not (is_branch_as_reviewed(workspace) or committed_by_hand):
+        committed_by_hand = feature.approval is None and has_reviewed_files(workspace, workspace.git.head())
+        if not committed_by_hand:
             raise Conflict(
                 f"the branch {feature.branch} has moved since it was checked",
                 hint=command("review", feature.name),
