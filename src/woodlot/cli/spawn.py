@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-from woodlot.cli.agents import run_agent_in_foreground
 from woodlot.cli.context import current_repository, open_fleet
 from woodlot.cli.options import (
     also_options,
@@ -195,6 +194,9 @@ def spawn(
     else:
         result = run_with_trust_prompts(fleet, partial(spawn_feature, fleet, order, repository), yes=yes)
         if foreground and isinstance(result, Done):
+            # Imported here for speed: otherwise the agent's runner is another process.
+            from woodlot.cli.agents import run_agent_in_foreground
+
             run_agent_in_foreground(fleet, result.feature)
         print_result(fleet, result, as_json)
 

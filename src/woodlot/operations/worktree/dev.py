@@ -17,8 +17,6 @@ from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.hosts.relayed import relayed
 from woodlot.operations.repository.trust import require_trust
-from woodlot.operations.sandbox.refused_writes import note_refused_writes
-from woodlot.operations.sandbox.sandbox import for_script
 from woodlot.operations.worktree.checkpoints import save_any_work
 from woodlot.operations.worktree.scripts import labelled
 from woodlot.operations.worktree.variables import feature_environment
@@ -90,6 +88,10 @@ def stop_serving(workspace: Workspace) -> DevServer:
 @operation(JOB)
 def run_dev_server(fleet: Fleet, feature: Feature, script: str) -> None:
     """Run the dev server until it exits or the feature lands, holding a lock that says whether it answers yet."""
+    # Imported here for speed: `ready` and `review` only ask for the server's address.
+    from woodlot.operations.sandbox.refused_writes import note_refused_writes
+    from woodlot.operations.sandbox.sandbox import for_script
+
     workspace = Workspace(fleet, feature)
     with locks.try_lock(fleet.home.job_lock("dev", feature.id), "starting") as held, suppress(_Landed):
         if not held:
