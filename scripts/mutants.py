@@ -212,6 +212,34 @@ MUTANTS = [
         "pass",
         ["tests/operations/sandbox/test_git_when_confined.py", "-k", "lfs_prune"],
     ),
+    (
+        "a sandbox that stops nothing is trusted",
+        "../system/platforms/sandbox.py",
+        'if path in forbidden and outcome == "written":',
+        "if False:",
+        ["tests/operations/sandbox/test_self_check.py"],
+    ),
+    (
+        "a check runs unconfined when its sandbox fails once",
+        "sandbox/sandbox.py",
+        "if is_required or not (is_known or",
+        "if is_required and not (is_known or",
+        ["tests/operations/sandbox/test_self_check.py", "-k", "fails_once"],
+    ),
+    (
+        "on macOS, a confined script reaches the person's tmux",
+        "../system/platforms/seatbelt.py",
+        'f"({reading} network-outbound',
+        'f"(allow network-outbound',
+        ["tests/operations/sandbox/test_forbidden_writes.py", "-k", "macos and by_trial"],
+    ),
+    (
+        "on macOS, a protected folder can be moved away from its rule",
+        "../system/platforms/seatbelt.py",
+        "    for path in pinned:",
+        "    for path in []:",
+        ["tests/operations/sandbox/test_on_macos.py", "-k", "move_nothing"],
+    ),
 ]
 
 

@@ -1,6 +1,7 @@
 """The fixtures that tests of every package share. The helpers behind them are in support/."""
 
 import gc
+import os
 import signal
 
 import pytest
@@ -46,8 +47,10 @@ def forks_jobs():
 
 
 @pytest.fixture
-def world(tmp_path, forks_jobs):
+def world(request, tmp_path, forks_jobs):
     world = World(tmp_path, forks_jobs=forks_jobs)
+    if os.environ.get("WOODLOT_TEST_AS_MACOS"):
+        use_as_macos(world, request.getfixturevalue("macos_install"))
     yield world
     world.close()
 

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 
 import pytest
 
@@ -170,6 +171,7 @@ def test_a_frozen_worktree_may_be_built_but_not_formatted(world):
     assert fleet.denial("pnpm build") is None and "frozen" in fleet.denial("pnpm format")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it makes a bind mount")
 @pytest.mark.parametrize(("name", "other"), [("Shop", "shop"), ("caf\u00e9", "cafe\u0301")])
 def test_another_spelling_of_a_folder_is_that_folder_where_the_volume_says_so(world, name, other):
     project = world.project(name)

@@ -4,6 +4,8 @@ from woodlot.model.sandbox.refused_writes import refused_paths
 
 pytestmark = pytest.mark.quick
 
+READ_ONLY = r"read-only file system|\bEROFS\b"
+
 
 @pytest.mark.parametrize(
     ("output", "path"),
@@ -22,8 +24,21 @@ pytestmark = pytest.mark.quick
     ],
 )
 def test_the_path_is_found_in_each_tools_words(output, path):
-    assert refused_paths(f"Building '/elsewhere'\n{output}\nFailed") == [path]
+    assert refused_paths(f"Building '/elsewhere'\n{output}\nFailed", READ_ONLY) == [path]
 
 
 def test_other_errors_name_none():
-    assert refused_paths("touch: cannot touch '/etc/x': Permission denied") == []
+    assert refused_paths("touch: cannot touch '/etc/x': Permission denied", READ_ONLY) == []
+
+
+@pytest.mark.parametrize(
+    ("output", "path"),
+    [
+        ("touch: /Users/ann/my notes/a: Operation not permitted", "/Users/ann/my notes/a"),
+        ("mkdir: /Users/ann/.x: Operation not permitted", "/Users/ann/.x/"),
+        ("zsh:1: operation not permitted: /Users/ann/.zshrc", "/Users/ann/.zshrc"),
+        ("PermissionError: [Errno 1] Operation not permitted: '/Users/ann/a.txt'", "/Users/ann/a.txt"),
+    ],
+)
+def test_the_path_is_found_in_the_words_of_the_tools_on_macos(output, path):
+    assert refused_paths(output, "operation not permitted") == [path]

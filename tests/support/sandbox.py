@@ -1,20 +1,42 @@
 """Running a script as each kind of confined process, and taking the sandbox away."""
 
 import shlex
+import shutil
 from pathlib import Path
+
+import pytest
 
 from support.project import Folder
 from support.waiting import until
 
 
+def wrap_bubblewrap(world, script):
+    """Run a shell script before each call of bwrap. It has the real one in $bwrap, and may replace it by exiting."""
+    _skip_on_macos(world)
+    wrapper = f'#!/bin/sh\nbwrap={shutil.which("bwrap")}\n{script}\nexec $bwrap "$@"\n'
+    Folder(world, world.bin).write("bwrap", wrapper, executable=True)
+
+
 def break_bubblewrap(world, saying="No permissions to create new namespace"):
     """Put a bwrap on PATH that fails with this message."""
-    script = f"#!/bin/sh\necho 'bwrap: {saying}' >&2; exit 1\n"
-    Folder(world, world.bin).write("bwrap", script, executable=True)
+    wrap_bubblewrap(world, f"echo 'bwrap: {saying}' >&2; exit 1")
+
+
+def forbid_nesting(world):
+    """Make a bwrap inside another fail, as Ubuntu's AppArmor profile does. macOS needs no help with that."""
+    if not world.is_macos:
+        refuse = "echo 'bwrap: No permissions to create new namespace' >&2; exit 1"
+        wrap_bubblewrap(world, f'if [ -n "$INSIDE_BWRAP" ]; then {refuse}; fi; export INSIDE_BWRAP=1')
+
+
+def _skip_on_macos(world):
+    if world.is_macos:
+        pytest.skip("macOS has no bubblewrap")
 
 
 def hide_bubblewrap(world):
     """Change PATH so that it has every program but bwrap."""
+    _skip_on_macos(world)
     other_programs = world.root / "usr-bin"
     other_programs.mkdir()
     for program in Path("/usr/bin").iterdir():

@@ -19,6 +19,9 @@ from support.terminal import Terminal
 CHECKOUT = Path(__file__).parents[2]
 VENV_BIN = Path(sys.executable).parent
 INSTALLED_BIN = Path(os.environ.get("WOODLOT_TEST_BIN", VENV_BIN))
+_SYSTEM_PATH = (
+    "/usr/bin:/bin:/opt/homebrew/bin:/usr/local/bin" if sys.platform == "darwin" else "/usr/bin:/bin"
+)
 _JITTER = int(os.environ.get("WOODLOT_TEST_JITTER", 0))  # one call of git or tmux in this many stalls
 
 # The programs that can be forked, each with the module whose `main` it runs.
@@ -37,16 +40,19 @@ class World:
         self.home = self.root / "home"
         self.fleet = self.home / ".claude" / "fleet"
         self.bin = self.root / "bin"
-        self.scratch = Path(tempfile.mkdtemp(prefix="wl"))  # short, as a socket's path must be
+        self.scratch = Path(
+            tempfile.mkdtemp(prefix="wl", dir="/tmp")
+        ).resolve()  # short, as a socket's path must be
         self._forking_woodlot = self.root / "forking-woodlot"
 
-        self.forks = True  # a test of what a command imports turns this off
+        self.is_macos = sys.platform == "darwin"  # the fixture `as_macos` also sets this
+        self.forks = sys.platform == "linux"  # a test of what a command imports turns this off
         self.forks_jobs = forks_jobs
         self.expects_bug = False  # otherwise an internal error of woodlot's fails the test
         self.scripts_report_in_home = True  # see Project.configure
         self.env = {
             "HOME": str(self.home),
-            "PATH": f"{self.bin}:/usr/bin:/bin",
+            "PATH": f"{self.bin}:{_SYSTEM_PATH}",
             "LANG": "C.UTF-8",
             "TERM": "xterm-256color",
             "SHELL": "/bin/bash",
@@ -68,6 +74,11 @@ class World:
             self.provide(program)
             if _JITTER:  # the stall is over a second, so that timestamps differ too
                 self._wrap(program, f"[ $(($$ % {_JITTER})) = 0 ] && /bin/sleep 1.3")
+
+    @property
+    def refusal(self):
+        """The error with which a write fails when the sandbox stops it."""
+        return "Operation not permitted" if self.is_macos else "Read-only file system"
 
     def provide(self, name, path=None):
         """Put a program on this world's PATH: the one at `path`, or else the machine's program of that name."""

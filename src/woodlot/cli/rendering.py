@@ -236,7 +236,11 @@ def _agent_fields(view: FeatureDetail, feature: Feature) -> Iterator[tuple[str, 
     if agent:
         exit_note = f"exit code {agent.exit_code}" if agent.exit_code else ""
         yield "agent", _join_nonempty(agent.kind, view.activity, exit_note)
-        if agent.confined:
+        if agent.in_own_sandbox:
+            yield "confined", f"by {agent.kind}'s own sandbox, which cannot start inside woodlot's here"
+        elif agent.own_sandbox_is_off:
+            yield "confined", f"yes, in place of {agent.kind}'s own sandbox"
+        elif agent.confined:
             yield "confined", "yes"
         else:
             yield "confined", _join_nonempty("no", agent.unconfined_because)

@@ -14,12 +14,15 @@ from woodlot.clients.client import (
     Launch,
     OldestVersion,
     OwnFiles,
+    OwnSandbox,
+    Setup,
     Tokens,
     is_below_any,
     json_rows,
+    last_setting,
     read_box_between_rules,
 )
-from woodlot.clients.managed_settings import HookBan
+from woodlot.clients.managed_settings import HookBan, read_settings_file
 from woodlot.model.errors import WoodlotError
 from woodlot.system import environment, files, programs
 from woodlot.system.environment import Environment
@@ -55,12 +58,21 @@ class Claude(Client):
         "--allow-dangerously-skip-permissions",
     )
     short_switches = "cp"
+    how_to_drop_sandbox = "set `sandbox.enabled` to false in its settings"
 
     def switches_hooks_off(self, flag: str, value: str) -> bool:
         return flag in ("--bare", "--safe-mode")
 
     def hook_ban(self, env: Environment) -> HookBan | None:
         return claude_hook_ban(env)
+
+    def own_sandbox(self, setup: Setup) -> OwnSandbox:
+        paths = [config_folder(setup.env) / "settings.json"]
+        paths += [folder / ".claude/settings.json" for folder in setup.folders[-1:]]
+        paths += [folder / PROJECT_SETTINGS for folder in setup.folders]
+        paths += [path for source in managed_sources(setup.env) for path in source]
+        is_enabled = last_setting(map(read_settings_file, paths), "sandbox", "enabled")
+        return OwnSandbox.AROUND_COMMANDS if is_enabled else OwnSandbox.NONE
 
     def will_ask_for_trust(
         self, repository: Path, worktrees: Path, args: tuple[str, ...], env: Environment
@@ -170,5 +182,11 @@ def _write_launch_settings(launch: Launch) -> Path:
     if launch.others:
         permissions["additionalDirectories"] = [other.worktree_path for other in launch.others]
     document = {"hooks": hooks, "disableAllHooks": False, "permissions": permissions}
+    if launch.agent.in_own_sandbox:
+        # It is the only one, so it must stay on. Leaving it takes a permission, which an unattended agent has.
+        sandbox = {"enabled": True, "failIfUnavailable": True}
+        if launch.agent.unattended:
+            sandbox["allowUnsandboxedCommands"] = False
+        document["sandbox"] = sandbox
     files.write_atomically(path, json.dumps(document, indent=2).encode())
     return path

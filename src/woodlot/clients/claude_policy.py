@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from woodlot.clients.claude_settings import config_folder
-from woodlot.clients.managed_settings import HookBan, read_managed
+from woodlot.clients.managed_settings import HookBan, read_settings_file
 from woodlot.system.environment import Environment
 from woodlot.system.platforms.managed_settings import managed_folder, managed_preferences
 
@@ -17,7 +17,7 @@ def claude_hook_ban(env: Environment) -> HookBan | None:
     for source in _sources(env):
         latest: dict[str, tuple[Path, object]] = {}
         for path in source:
-            latest |= {key: (path, value) for key, value in read_managed(path).items()}
+            latest |= {key: (path, value) for key, value in read_settings_file(path).items()}
         for key, (path, value) in latest.items():
             if _bans_hooks(key, value):
                 return HookBan(path, key)

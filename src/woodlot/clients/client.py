@@ -66,6 +66,23 @@ class Launch(NamedTuple):
         return f"{self.briefing}\n{prompt}"
 
 
+class Setup(NamedTuple):
+    """What decides a client's settings, before it starts."""
+
+    args: tuple[str, ...]
+    env: Environment
+    folders: list[Path]  # the checkouts whose settings it may load; a later one overrides an earlier
+    unattended: bool
+
+
+class OwnSandbox(Enum):
+    """What a client runs in a sandbox of its own."""
+
+    NONE = auto()
+    AROUND_COMMANDS = auto()  # its shell commands
+    AROUND_CLIENT = auto()  # its whole process, and so woodlot's hook, which cannot work there
+
+
 class InputBox(Enum):
     """The state of the box on a client's screen that takes the user's text."""
 
@@ -119,6 +136,9 @@ class Client(ABC):
     reserved_flags: Mapping[str, str] = {}  # the flags that would interfere with woodlot, and why
     permission_flags: tuple[str, ...] = ()  # the flags that grant permissions, which only a person may pass
     short_switches = ""  # the letters of the short flags that take no value
+    reviews_in_own_sandbox = False  # `read_only_command` relies on a sandbox of the client's
+    how_to_drop_sandbox = ""  # how the user turns off its sandbox around commands
+    own_sandbox_off: Mapping[str, str] = {}  # the variables that turn off its sandbox around itself
 
     def __init__(self, program: tuple[str, ...] = ()) -> None:
         self.program = program or (self.name,)
@@ -202,6 +222,10 @@ class Client(ABC):
     def own_files(self, env: Environment) -> OwnFiles:
         """Return the client's files in the user's home, and create those that the sandbox must leave writable."""
 
+    def own_sandbox(self, setup: Setup) -> OwnSandbox:
+        """Return what the client will run in a sandbox of its own, with these settings."""
+        return OwnSandbox.NONE
+
     def will_ask_for_trust(
         self, repository: Path, worktrees: Path, args: tuple[str, ...], env: Environment
     ) -> bool:
@@ -254,6 +278,18 @@ class Client(ABC):
     def is_at_dialog(self, pid: int, env: Environment, *, screen_is_still: bool) -> bool:
         """Whether the client is showing a dialog. This is asked when its input box is hidden and no hook fired."""
         return screen_is_still  # a client at work animates its screen
+
+
+def last_setting(documents: Iterable[Any], *keys: str) -> Any:
+    """Return the value at these nested keys in the last settings document that has one, or None."""
+    found = None
+    for document in documents:
+        value = document
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        if value is not None:
+            found = value
+    return found
 
 
 def is_below_any(folder: Path, trusted: Iterable[str]) -> bool:

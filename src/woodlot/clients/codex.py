@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -14,8 +15,11 @@ from woodlot.clients.client import (
     Launch,
     OldestVersion,
     OwnFiles,
+    OwnSandbox,
+    Setup,
     Tokens,
     json_rows,
+    last_setting,
     read_box_between_rules,
 )
 from woodlot.clients.codex_policy import codex_hook_ban
@@ -33,11 +37,9 @@ _HOOK_SETTING = re.compile(rf"\s*(features\.)?(codex_)?hooks(\.({'|'.join(_EVENT
 _INSTRUCTIONS = "developer_instructions"
 _SANDBOX = ("--sandbox", "-s")
 _APPROVAL = ("--ask-for-approval", "-a")
-_PRESETS = (
-    "--approve-for-me",
-    "--yolo",
-    "--dangerously-bypass-approvals-and-sandbox",
-)  # each sets both of those
+_NO_SANDBOX = "danger-full-access"
+_PRESETS_WITHOUT_SANDBOX = ("--yolo", "--dangerously-bypass-approvals-and-sandbox")
+_PRESETS = ("--approve-for-me", *_PRESETS_WITHOUT_SANDBOX)  # each sets both the sandbox and the approvals
 _SETTINGS = ("--config", "-c", "--profile", "-p")
 
 
@@ -46,6 +48,8 @@ class Codex(Client):
     install_hint = "install it with `npm install -g @openai/codex`"
     oldest = OldestVersion("0.177.3")
     calls_hook_on_start = False
+    reviews_in_own_sandbox = True
+    how_to_drop_sandbox = f"give it `-- --sandbox={_NO_SANDBOX}`"
     reserved_flags = MappingProxyType(
         dict.fromkeys(
             ["--worktree", "--cd", "-C", "--cloud", "--remote"], "it must work in the feature's worktree"
@@ -65,6 +69,21 @@ class Codex(Client):
 
     def hook_ban(self, env: Environment) -> HookBan | None:
         return codex_hook_ban()
+
+    def own_sandbox(self, setup: Setup) -> OwnSandbox:
+        args = setup.args
+        if setup.unattended:
+            args += tuple(self._unattended_flags(args))
+
+        options = list(self.options(args))
+        modes = [value for flag, value in options if flag in _SANDBOX]
+        if self.is_given(args, *_PRESETS):
+            is_off = self.is_given(args, *_PRESETS_WITHOUT_SANDBOX)
+        elif modes:
+            is_off = modes[-1] == _NO_SANDBOX
+        else:
+            is_off = _is_sandbox_off_by_settings(options, setup)
+        return OwnSandbox.NONE if is_off else OwnSandbox.AROUND_COMMANDS
 
     def will_ask_for_trust(
         self, repository: Path, worktrees: Path, args: tuple[str, ...], env: Environment
@@ -149,6 +168,27 @@ class Codex(Client):
 
 def _config_folder(env: Environment) -> Path:
     return Path(env.get("CODEX_HOME") or environment.expanded("~/.codex", env))
+
+
+def _is_sandbox_off_by_settings(options: list[tuple[str, str]], setup: Setup) -> bool:
+    """Whether Codex's config files, and then its `-c` options, switch its sandbox off."""
+    folder = _config_folder(setup.env)
+    paths = [folder / "config.toml"]
+    paths += [folder / f"{value}.config.toml" for flag, value in options if flag in ("--profile", "-p")]
+    paths += [checkout / ".codex/config.toml" for checkout in setup.folders[-1:]]
+
+    documents = []
+    for path in paths:
+        with suppress(tomllib.TOMLDecodeError):  # Codex will report it
+            documents.append(tomllib.loads(files.read_text(path) or ""))
+    for flag, value in options:
+        if flag in ("--config", "-c"):
+            key, _, text = value.partition("=")
+            documents.append({key.strip(): text.strip("\"' ")})
+
+    # A permission profile, which is the newer setting, replaces the mode.
+    mode = last_setting(documents, "default_permissions") or last_setting(documents, "sandbox_mode")
+    return mode in (_NO_SANDBOX, f":{_NO_SANDBOX}")
 
 
 def _hook_settings(launch: Launch) -> list[str]:

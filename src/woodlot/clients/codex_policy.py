@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from woodlot.clients.managed_settings import HookBan, Settings, is_off, read_managed
+from woodlot.clients.managed_settings import HookBan, Settings, is_off, read_settings_file
 from woodlot.system.platforms.managed_settings import managed_preferences
 
 _FILES = (Path("/etc/codex/requirements.toml"), Path("/etc/codex/managed_config.toml"))  # also on macOS
@@ -24,10 +24,10 @@ def codex_hook_ban() -> HookBan | None:
 
 def _sources() -> Iterator[tuple[Path, Settings]]:
     for path in _FILES:
-        yield path, read_managed(path, tomllib.loads)
+        yield path, read_settings_file(path, tomllib.loads)
 
     for path in managed_preferences("com.openai.codex"):
-        preferences = read_managed(path)
+        preferences = read_settings_file(path)
         for key in ("requirements_toml_base64", "config_toml_base64"):
             with suppress(KeyError, TypeError, ValueError):
                 yield path, tomllib.loads(base64.b64decode(preferences[key]).decode())

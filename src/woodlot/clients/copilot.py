@@ -12,13 +12,16 @@ from woodlot.clients.client import (
     Launch,
     OldestVersion,
     OwnFiles,
+    OwnSandbox,
+    Setup,
     Tokens,
     is_below_any,
     json_rows,
+    last_setting,
     read_box_between_rules,
 )
 from woodlot.clients.hook_settings import events_of, hook_groups
-from woodlot.clients.managed_settings import HookBan, read_managed
+from woodlot.clients.managed_settings import HookBan, read_settings_file
 from woodlot.model.errors import BadInput
 from woodlot.store.launchers import hook_command
 from woodlot.system import environment, files
@@ -57,11 +60,19 @@ class Copilot(Client):
         "--plugin-dir",
     )
     short_switches = "s"
+    how_to_drop_sandbox = "give it `-- --no-sandbox`"
+
+    def own_sandbox(self, setup: Setup) -> OwnSandbox:
+        settings = json_documents([_config_folder(setup.env) / "settings.json"])
+        is_on = self.is_given(setup.args, "--sandbox") or last_setting(settings, "sandbox", "enabled")
+        if is_on and not self.is_given(setup.args, "--no-sandbox"):
+            return OwnSandbox.AROUND_COMMANDS
+        return OwnSandbox.NONE
 
     def hook_ban(self, env: Environment) -> HookBan | None:
         folder = managed_folder(linux="github-copilot", macos="GitHubCopilot")
         for path in (folder / "managed-settings.json", *managed_preferences("com.github.copilot")):
-            if read_managed(path).get("allowManagedHooksOnly") is True:
+            if read_settings_file(path).get("allowManagedHooksOnly") is True:
                 return HookBan(path, "allowManagedHooksOnly")
         return None
 

@@ -19,8 +19,11 @@ from woodlot.clients.client import (
     Launch,
     OldestVersion,
     OwnFiles,
+    OwnSandbox,
+    Setup,
     Tokens,
     json_rows,
+    last_setting,
 )
 from woodlot.clients.hook_settings import (
     SettingsOutline,
@@ -30,7 +33,7 @@ from woodlot.clients.hook_settings import (
     set_hooks,
     write_settings,
 )
-from woodlot.clients.managed_settings import HookBan, is_off, read_managed
+from woodlot.clients.managed_settings import HookBan, is_off, read_settings_file
 from woodlot.model.guard import covered
 from woodlot.store.feature_files import FeatureFiles
 from woodlot.store.generated_files import GeneratedFiles
@@ -42,6 +45,7 @@ from woodlot.system.tmux import Screen
 
 _SETTINGS = ".gemini/settings.json"
 _TRUST_VARIABLE = "GEMINI_CLI_TRUST_WORKSPACE"
+_SANDBOX_VARIABLE = "GEMINI_SANDBOX"  # it overrides the flag and the setting
 _READING_TOOLS = ("read_file", "read_many_files", "list_directory", "glob", "grep_search")
 _APPROVAL = ("-y", "--yolo", "--approval-mode")
 _STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
@@ -66,11 +70,27 @@ class Gemini(Client):
     short_switches = "dsy"
     files_in_worktree = (_SETTINGS,)
     oldest = OldestVersion("0.72.0")
+    how_to_drop_sandbox = "set `security.toolSandboxing` to false in its settings"
+    own_sandbox_off = MappingProxyType({_SANDBOX_VARIABLE: "false"})
+
+    def own_sandbox(self, setup: Setup) -> OwnSandbox:
+        paths = [_config_folder(setup.env) / "settings.json"]
+        paths += [folder / _SETTINGS for folder in setup.folders[-1:]]
+        documents = [_settings(path) for path in paths]
+        if last_setting(documents, "security", "toolSandboxing"):
+            return OwnSandbox.AROUND_COMMANDS
+
+        setting = last_setting(documents, "tools", "sandbox")
+        if isinstance(setting, dict):
+            setting = setting.get("enabled")
+        choice = setup.env.get(_SANDBOX_VARIABLE) or self.is_given(setup.args, "--sandbox", "-s") or setting
+        is_on = bool(choice) and str(choice).lower() not in ("0", "false")
+        return OwnSandbox.AROUND_CLIENT if is_on else OwnSandbox.NONE
 
     def hook_ban(self, env: Environment) -> HookBan | None:
         folder = managed_folder(linux="gemini-cli", macos="GeminiCli")
         path = Path(env.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or folder / "settings.json")
-        settings = read_managed(path, lambda text: json.loads(_without_comments(text)))
+        settings = read_settings_file(path, lambda text: json.loads(_without_comments(text)))
         if is_off(settings, "hooksConfig", "enabled"):
             return HookBan(path, "hooksConfig.enabled = false")
         return None

@@ -19,7 +19,7 @@ class HookBan(NamedTuple):
         return f"{self.path} sets {self.key}, which switches woodlot's guard off in {client}"
 
 
-def read_managed(path: Path, parse: Callable[[str], Any] = json.loads) -> Settings:
+def read_settings_file(path: Path, parse: Callable[[str], Any] = json.loads) -> Settings:
     """Return the settings in a property list, or in a file of text that `parse` reads.
 
     A file that is missing or cannot be read has none, since the client cannot apply it either.

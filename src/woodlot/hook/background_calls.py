@@ -7,6 +7,7 @@ import subprocess
 from contextlib import suppress
 
 from woodlot.model.shared_names import RELAY
+from woodlot.system.platforms.private_socket import address_of
 
 
 def run_background_command(background: list[str], args: tuple[str, ...], *, relayed: bool) -> str:
@@ -32,7 +33,7 @@ def ask_runner(args: tuple[str, ...]) -> tuple[int, str, str] | None:
     Return its exit code, output and error output, or None if no runner can be reached.
     """
     with suppress(KeyError, OSError, ValueError), socket.socket(socket.AF_UNIX) as runner:
-        runner.connect(f"\0{os.environ[RELAY]}")
+        runner.connect(address_of(os.environ[RELAY]))
         runner.sendall(json.dumps(args).encode())
         code, out, err = json.load(runner.makefile("rb"))
         return code, out, err

@@ -10,8 +10,16 @@ from woodlot.model.guard.index_entry import Entry
 from woodlot.model.sandbox.refused_writes import mentions_refusal, refused_paths
 from woodlot.system.activity_log import append_refused_write
 from woodlot.system.git_markers import PACKED_REFS_LOCK, clear_markers
+from woodlot.system.platforms.refusals import HAS_OTHER_CAUSES, REFUSAL, is_setuid
 
-_SUDO_ERRORS = ("no new privileges", "must be owned by uid 0", "is owned by uid 65534")
+_SUDO_ERRORS = (
+    "no new privileges",
+    "must be owned by uid 0",
+    "is owned by uid 65534",
+    "sudo: operation not permitted",
+    "operation not permitted: sudo",
+)
+_NESTING_ERRORS = ("sandbox_apply: operation not permitted", "bwrap: no permissions to create")
 
 
 def explanation(event: Event, held: Entry, folder: str) -> str:
@@ -22,16 +30,21 @@ def explanation(event: Event, held: Entry, folder: str) -> str:
     output = "\n".join(_strings_in(event.results))
     if PACKED_REFS_LOCK in output:
         return _about_packed_refs(output, held)
-    if mentions_refusal(output):
-        return _about_refused_write(output, event, held, folder)
-    if "no-push-when-confined" in output or shared_names.NO_PUSH in output:
-        return (
-            "woodlot: only a person pushes, and only approved work. Finish with `woodlot ready -m MESSAGE`."
-        )
     if any(sign in output.lower() for sign in _SUDO_ERRORS):
         return (
             "woodlot: sudo cannot work, as you are confined. Install what you need into your worktree, or ask the "
             "user to run that command."
+        )
+    if any(sign in output.lower() for sign in _NESTING_ERRORS):
+        return (
+            "woodlot: you are confined, and no sandbox can start inside that one. Turn the tool's own sandbox off, "
+            "as with `swift build --disable-sandbox`."
+        )
+    if mentions_refusal(output, REFUSAL):
+        return _about_refused_write(output, event, held, folder)
+    if "no-push-when-confined" in output or shared_names.NO_PUSH in output:
+        return (
+            "woodlot: only a person pushes, and only approved work. Finish with `woodlot ready -m MESSAGE`."
         )
     return ""
 
@@ -67,7 +80,9 @@ def _about_refused_write(output: str, event: Event, held: Entry, folder: str) ->
         )
 
     refused = []
-    for name in event.writes or refused_paths(output):  # a file tool's error names its temporary file
+    for name in event.writes or refused_paths(
+        output, REFUSAL
+    ):  # a file tool's error names its temporary file
         path = os.path.realpath(os.path.join(event.cwd, name))
         if _is_read_only(path):
             refused.append(path)
@@ -81,6 +96,8 @@ def _about_refused_write(output: str, event: Event, held: Entry, folder: str) ->
             "woodlot: you are confined, and every worktree shares git's config, hooks, branches and tags, so they "
             "are read-only. For a setting, use `git -c KEY=VALUE`. For the rest, ask the user."
         )
+    if HAS_OTHER_CAUSES and not refused:
+        return ""
     return (
         "woodlot: that write was stopped on purpose. You are confined, and can write only your worktree, temporary "
         f"folders and tools' caches. Make the change in {held.worktree} instead. If it must be made there, tell the "
@@ -89,10 +106,10 @@ def _about_refused_write(output: str, event: Event, held: Entry, folder: str) ->
 
 
 def _is_read_only(path: str) -> bool:
-    """Whether `path`, or the nearest folder above it that exists, is on a read-only mount.
+    """Whether `path`, or the nearest folder above it that exists, cannot be written.
 
     A tool's output may only be quoting such an error. The hook runs in the agent's sandbox, so it can check.
     """
     while not os.path.exists(path):
         path = os.path.dirname(path)
-    return bool(os.statvfs(path).f_flag & os.ST_RDONLY)
+    return not os.access(path, os.W_OK) and not is_setuid(path)

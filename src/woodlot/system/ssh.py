@@ -9,11 +9,12 @@ import shlex
 import zlib
 from pathlib import Path
 
-from woodlot.model.errors import Conflict, External, Unreachable
+from woodlot.model.errors import External, Unreachable
 from woodlot.system import programs
 from woodlot.system.environment import Environment
 from woodlot.system.git import Git
 from woodlot.system.programs import Killed, Result
+from woodlot.system.short_folder import short_folder
 
 NO_TIMEOUT = 7 * 86400.0  # a timeout that is never reached in practice
 _SSH_FAILED = 255  # ssh also exits with this if the connection was cut, so the command may have run
@@ -119,19 +120,9 @@ class Ssh:
 
     def _options(self) -> list[str]:
         """Return the `-o` options of every call, which include the shared connection's socket."""
-        socket = _socket_folder() / f"{zlib.crc32(os.fsencode(self.destination)):08x}-%C"
+        socket = short_folder("ssh") / f"{zlib.crc32(os.fsencode(self.destination)):08x}-%C"
         options = _OPTIONS | {"ControlPath": str(socket), "BatchMode": "no" if self._may_ask else "yes"}
         return [f"-o{name}={value}" for name, value in options.items()]
-
-
-def _socket_folder() -> Path:
-    """Return this user's private folder for the sockets of shared connections, creating it if needed."""
-    # It is not in TMPDIR or the fleet folder, because a socket's path may have only 90 bytes.
-    folder = Path(f"/tmp/woodlot-ssh-{os.getuid()}")
-    folder.mkdir(mode=0o700, exist_ok=True)
-    if folder.lstat().st_uid != os.getuid():
-        raise Conflict(f"{folder} belongs to another user", hint="have them delete it")
-    return folder
 
 
 def _in_login_shell(command: str) -> str:

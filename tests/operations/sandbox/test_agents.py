@@ -16,7 +16,8 @@ from support.sandbox import break_bubblewrap, hide_bubblewrap, run_as_agent
 from support.scripted_model import bash, write
 from support.waiting import until
 from woodlot.model.sandbox.policy import Access, Policy
-from woodlot.system import bubblewrap, ssh_config
+from woodlot.system import ssh_config
+from woodlot.system.platforms import bubblewrap
 
 AGENT = {"CLAUDE_CODE_SESSION_ID": "session-1"}
 
@@ -49,7 +50,7 @@ def test_with_no_flag_scripts_cannot_write_outside_and_the_feature_lands(project
     login = project.spawn("login", model.cue(*scripts, work, revise, again), "--unattended")
     until(lambda: model.result_of(again), login.explain)
 
-    assert all("Read-only file system" in model.result_of(script) for script in scripts)
+    assert all(world.refusal in model.result_of(script) for script in scripts)
     assert model.times_received(f"Make the change in {login.root} instead") == len(scripts) - 2
     assert model.times_received("every worktree shares git's config") == 2
     assert [target.read_text() for target in targets if target.exists()] == ["# Shop\n"] * 2
@@ -162,7 +163,7 @@ def test_a_plain_fetch_works_whatever_the_config(project, world, first_fetch):
 def test_an_exception_is_writable_and_needs_a_persons_trust(project, world):
     (project.root / "cache").mkdir()
     said = run_as_agent(project, f"touch {project.root}/cache/x {project.root}/y", confine_writable=["cache"])
-    assert project.has("cache/x") and not project.has("y") and "Read-only" in said
+    assert project.has("cache/x") and not project.has("y") and world.refusal in said
     for line in ('confine_writable = ["."]', 'confine = "never"'):
         project.write(".agents/.worktree-config.toml", line)
         assert "nobody has accepted" in project.refuses("new", "other", env=AGENT)
@@ -183,9 +184,8 @@ def test_ctrl_c_is_the_agents_and_a_stop_lets_it_end_in_order(project, world):
 
 
 def test_always_refuses_where_it_cannot_and_going_without_takes_a_person(project, model, world):
-    assert "bwrap is not installed" in project.refuses(
-        "spawn", "login", "--confine", env={"PATH": str(world.bin)}
-    )
+    hide_bubblewrap(world)
+    assert "bwrap is not installed" in project.refuses("spawn", "login", "--confine")
     break_bubblewrap(
         world, "Creating new namespace failed: /proc/sys/user/max_*_namespaces exceeded (ENOSPC)"
     )
@@ -202,6 +202,7 @@ def test_always_refuses_where_it_cannot_and_going_without_takes_a_person(project
     project.woodlot("stop", "login")
     assert "needs a person" in project.refuses("resume", "login", "--no-confine", env=AGENT)
     (world.bin / "bwrap").unlink()
+    world.provide("bwrap")
     assert project.json("resume", "login", "--confine")["agent"]["confined"]
 
 
@@ -209,7 +210,7 @@ def test_a_refused_write_shows_with_the_line_that_allows_it(project, model, worl
     (world.home / "notes").mkdir()
     project.commit({"commit.sh": "git commit --allow-empty -m Mine\n", "push.sh": "git push origin HEAD\n"})
     project.remote("origin")
-    quoting = bash("echo \"touch: cannot touch '$PWD/x': Read-only file system\"")
+    quoting = bash(f"echo \"touch: cannot touch '$PWD/x': {world.refusal}\"")
     by_shell, by_tool = bash("mkdir ~/.tool"), write(world.home / "notes/todo.md", "x")
     steps = [quoting, by_shell, by_tool, bash("sh commit.sh"), bash("sh push.sh"), "Done."]
 
@@ -308,7 +309,7 @@ def test_a_repository_that_holds_the_home_is_confined_like_any_other(world):
     dotfiles.git("init", "-q")
     dotfiles.commit({".bashrc": "# mine\n"})
     said = run_as_agent(dotfiles, "echo x >> ~/.bashrc; echo x >> .bashrc && touch ~/.cache/x")
-    assert said.endswith("Read-only file system\nexit 0\n") and dotfiles.read(".bashrc") == "# mine\n"
+    assert said.endswith(f"{world.refusal}\nexit 0\n") and dotfiles.read(".bashrc") == "# mine\n"
 
 
 def test_claude_goes_on_when_another_session_replaces_its_state_file(project, model, world):

@@ -6,6 +6,7 @@ import socket
 import pytest
 
 from support.project import Folder, Project
+from support.thorough import cases
 from support.waiting import until
 
 SECRET = "only-for-the-other-task-4711"
@@ -230,6 +231,14 @@ def changes_made(world, runner, confine="auto"):
     ],
 )
 def test_nothing_of_the_persons_changes(world, runner):
+    changed, found_secret = changes_made(world, runner)
+    assert changed == set() and not found_secret
+
+
+@pytest.mark.parametrize(
+    "runner", cases(by_agent, by_trial, also=[by_check, by_dev_server, by_git_hook, by_second_opinion])
+)
+def test_nothing_changes_under_the_profile_for_macos_either(world, as_macos, runner):
     changed, found_secret = changes_made(world, runner)
     assert changed == set() and not found_secret
 

@@ -75,13 +75,14 @@ def wheel(packages, name):
 
 def works_and_lands(project, script, **settings):
     said = run_as_agent(project, f"set -e; {script}", **settings)
-    assert said.endswith("exit 0\n") and "read-only" not in said.lower(), said
+    refusal = project.world.refusal.lower()
+    assert said.endswith("exit 0\n") and refusal not in said.lower(), said
     login = project.feature("login")
     login.submit_and_approve()
     project.woodlot("merge", "login")
     record = login.show()
     assert "passed" in record["landing"]["checked"] and not record["landing"]["waived"]
-    assert "read-only" not in Path(record["log"]).read_text().lower()
+    assert refusal not in Path(record["log"]).read_text().lower()
     return login
 
 
@@ -167,7 +168,7 @@ def test_a_prepare_script_that_sets_the_hooks_and_lint_staged_with_its_stash(wor
         world.provide(name, CLIENTS / name)
     manifest = json.loads(NODE["package.json"])
     manifest["scripts"]["prepare"] = prepare
-    manifest["lint-staged"] = {"*.js": "sed -i s/var/const/"}
+    manifest["lint-staged"] = {"*.js": "perl -pi -e s/var/const/"}
     project = world.project("shop", NODE | {"package.json": json.dumps(manifest)})
     project.write(".husky/pre-commit", "#!/bin/sh\nlint-staged\n", executable=True)
     project.git("add", ".husky")

@@ -27,8 +27,9 @@ def exposed(world, text):
 def test_tasks_checkouts_spares_trials_and_the_trash_are_private(project, world, worktree_dir):
     project.commit({"source.py": "private source\n"})
     modes = world.scratch / "modes"
+    print_modes = """perl -le 'print join " ", map { sprintf "%o", (stat)[2] & 0777 } @ARGV'"""
     project.configure(
-        worktree_dir=worktree_dir, spares=1, validation_command=f"stat -c %a . .. ../.. | xargs >> {modes}"
+        worktree_dir=worktree_dir, spares=1, validation_command=f"{print_modes} . .. ../.. >> {modes}"
     )
     project.woodlot("warm")
     project.woodlot("new", "login", "a private task")

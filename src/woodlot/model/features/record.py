@@ -132,11 +132,22 @@ class Agent(Record, frozen=True):
     unconfined_because: str = ""  # why it is not confined
     vanished: bool = False  # its runner did not record the end of its last run, as after a power cut
     automatic_resumes: int = 0  # how often woodlot has resumed it automatically
+    own_sandbox: str = ""  # where sandboxes cannot nest: "used" in place of woodlot's, or switched "off"
+
+    @property
+    def in_own_sandbox(self) -> bool:
+        """Whether its commands run in its client's sandbox, in place of woodlot's."""
+        return self.own_sandbox == "used"
+
+    @property
+    def own_sandbox_is_off(self) -> bool:
+        """Whether its client's sandbox is switched off, in favour of woodlot's."""
+        return self.own_sandbox == "off"
 
     @property
     def lacks_sandbox(self) -> bool:
-        """Whether the agent is unconfined although nobody chose that."""
-        return self.unconfined_because not in ("", BY_FLAG, BY_SETTING)
+        """Whether the agent has no sandbox although nobody chose that."""
+        return self.unconfined_because not in ("", BY_FLAG, BY_SETTING) and not self.in_own_sandbox
 
 
 class Holder(Record, frozen=True):

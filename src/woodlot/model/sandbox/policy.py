@@ -8,7 +8,7 @@ from pathlib import Path
 class Access(Enum):
     WRITE = auto()
     READ = auto()
-    HIDDEN = auto()  # a folder looks empty, and a file or a socket cannot be opened
+    HIDDEN = auto()  # nothing in it can be read, written or connected to
 
 
 class Policy:
@@ -20,10 +20,18 @@ class Policy:
     def __init__(self) -> None:
         self.rules: dict[Path, Access] = {}
         self.substitutes: dict[Path, Path] = {}  # a path, and the file or folder that is shown in its place
+        self.replaceable: set[Path] = set()
 
     def allow(self, paths: Iterable[Path]) -> None:
         """Make these paths writable."""
         self._add(paths, Access.WRITE)
+
+    def allow_replacing(self, files: Iterable[Path]) -> None:
+        """Let these writable files be saved through a lock and a temporary file beside them.
+
+        Only a sandbox that goes by path can allow that. Under a mount, clients write such a file in place.
+        """
+        self.replaceable.update(files)
 
     def protect(self, paths: Iterable[Path]) -> None:
         """Make these paths read-only."""
@@ -42,6 +50,16 @@ class Policy:
             if ancestor in self.rules:
                 return self.rules[ancestor]
         return Access.READ
+
+    def shallowest_first(self) -> list[Path]:
+        """Return the paths that have a rule, each before any that lies inside it."""
+        return sorted(self.rules, key=lambda path: len(path.parts))
+
+    def differs_from_parent(self, path: Path) -> bool:
+        """Whether the rule for `path` changes the access that it would have without one."""
+        is_root = path == path.parent
+        inherited = Access.READ if is_root else self.access_to(path.parent)
+        return self.rules[path] is not inherited
 
     def _add(self, paths: Iterable[Path], access: Access) -> None:
         for path in paths:

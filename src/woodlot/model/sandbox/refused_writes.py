@@ -5,7 +5,6 @@ The hook imports this module, so it stays light.
 
 import re
 
-_SYMPTOM = re.compile(r"read-only file system|\bEROFS\b", re.IGNORECASE)
 _QUOTED = re.compile(r"""['"`\u2018]([^'"`\u2018\u2019\n]+)['"`\u2019]""")
 # A path that runs up to the next `: `, as in `sh: 1: cannot create /a b/c: Read-only file system`.
 _BARE = re.compile(r"(?:^|\s)((?:/|\.\./)[^\n]*?)(?=: |:?$)")
@@ -15,17 +14,17 @@ _LINES_ABOVE = 4  # cargo and uv name the path first, and the cause below it
 _MOST_PATHS = 20
 
 
-def mentions_refusal(output: str) -> bool:
-    """Whether the output has a "read-only file system" error."""
-    return _SYMPTOM.search(output) is not None
+def mentions_refusal(output: str, refusal: str) -> bool:
+    """Whether the output has the error of a refused write, for which `refusal` is a pattern."""
+    return re.search(refusal, output, re.IGNORECASE) is not None
 
 
-def refused_paths(output: str) -> list[str]:
+def refused_paths(output: str, refusal: str) -> list[str]:
     """Return the paths that the output says could not be written. One that was to be a folder ends in a slash."""
     lines = [line[:2000] for line in output.splitlines()]
     paths: list[str] = []
     for number, line in enumerate(lines):
-        if not mentions_refusal(line):
+        if not mentions_refusal(line, refusal):
             continue
         path = _last_path(lines[max(0, number - _LINES_ABOVE) : number + 1])
         if path and any(_PYTHON_MKDIR.match(above) for above in lines[max(0, number - 2) : number]):

@@ -53,7 +53,24 @@ def with_confine_flag(agent: Agent, confine: str) -> Agent:
 
 def confined_unless(agent: Agent, reason: str) -> Agent:
     """Mark the agent as confined, or as unconfined if there is a `reason`."""
-    return replace(agent, confine=agent.confine or "settings", confined=not reason, unconfined_because=reason)
+    confine = agent.confine or "settings"
+    return replace(agent, confine=confine, confined=not reason, unconfined_because=reason, own_sandbox="")
+
+
+def in_own_sandbox(agent: Agent, reason: str) -> Agent:
+    """Mark the agent as using its client's sandbox in place of woodlot's."""
+    return replace(confined_unless(agent, reason), own_sandbox="used")
+
+
+def without_own_sandbox(agent: Agent) -> Agent:
+    """Mark the agent as confined, with its client's sandbox switched off."""
+    return replace(confined_unless(agent, ""), own_sandbox="off")
+
+
+def lose_sandbox(feature: Feature, reason: str) -> Feature:
+    """Record that the agent runs unconfined after all, because its sandbox failed when it was tried."""
+    assert feature.agent is not None
+    return replace(feature, agent=confined_unless(feature.agent, reason))
 
 
 def in_terminal(agent: Agent, *, foreground: bool) -> Agent:

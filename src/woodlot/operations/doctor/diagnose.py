@@ -38,6 +38,7 @@ from woodlot.store.registry import Damaged
 from woodlot.store.settings import read_settings, users_config
 from woodlot.store.trash import Trash
 from woodlot.system.object_backup import ObjectBackup
+from woodlot.system.platforms import sandbox
 from woodlot.system.repository import Repository
 from woodlot.system.tmux import Tmux, current_socket
 
@@ -46,8 +47,9 @@ _PROGRAMS = {
     "git": ("--version", (2, 38)),
     "tmux": ("-V", (3, 2)),
     "gh": ("--version", None),
-    "bwrap": ("--version", None),
 }
+if sandbox.NAME == "bwrap":  # the sandbox of macOS is part of the system, and has no version
+    _PROGRAMS["bwrap"] = ("--version", None)
 
 
 class Reported(Record, frozen=True):

@@ -12,11 +12,17 @@ from woodlot.clients.hook_settings import guard_command, set_hooks
 from woodlot.model.errors import WoodlotError
 from woodlot.model.features.record import BY_SETTING
 from woodlot.model.settings.config import Config
+from woodlot.model.shared_names import CONFINED
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.doctor.finding import Finding
 from woodlot.store.launchers import install_launchers
 from woodlot.store.settings import read_settings, users_config
-from woodlot.system import bubblewrap, programs
+from woodlot.system import programs
+from woodlot.system.platforms import sandbox
+
+_ON_WITHOUT_NESTING = (
+    "on; sandboxes do not nest here, so a client that has its own, such as Codex, uses only that"
+)
 
 
 def guard_findings(fleet: Fleet, settings: Path, *, required: bool, guarding: bool) -> Iterator[Finding]:
@@ -65,26 +71,22 @@ def _reinstall_hooks(fleet: Fleet, settings: Path) -> None:
 
 
 def examine_confinement(fleet: Fleet) -> tuple[str, list[Finding]]:
-    """Return a phrase for whether agents are confined here, and a finding if they should be and cannot.
-
-    An obstacle that nobody can remove, as on macOS, is only in the phrase, unless confinement is required.
-    """
+    """Return a phrase for whether agents are confined here, and a finding if they should be and cannot."""
     config = Config()
     with suppress(WoodlotError, OSError):  # bad settings are a finding of their own
         config = users_config(fleet.home)  # this applies if the caller is not in a repository
         config = read_settings(fleet.home, fleet.repository_at(fleet.cwd)).config
     if config.confine == "never":
         return f"off, as {BY_SETTING}", []
-    obstacle = bubblewrap.find_obstacle(fleet.env)
-    if obstacle is None:
-        return "on", []
+    if CONFINED in fleet.env:
+        return "on", []  # a trial from inside might fail only because sandboxes do not nest
 
-    is_required = config.confine == "always"
-    findings = []
-    if obstacle.remedy or is_required:
-        consequence = "agents cannot start" if is_required else "agents cannot be confined"
-        fix = f'put confine = "never" in {fleet.home.config}'
-        if obstacle.remedy:
-            fix = f"{obstacle.remedy}, or {fix}"
-        findings.append(Finding(f"{consequence}: {obstacle.why}", fix))
-    return f"off, as {obstacle.why}", findings
+    obstacle = sandbox.find_obstacle(fleet.env)
+    if obstacle is None:
+        return "on" if sandbox.can_nest(fleet.env) else _ON_WITHOUT_NESTING, []
+
+    consequence = "agents cannot start" if config.confine == "always" else "agents cannot be confined"
+    fix = f'put confine = "never" in {fleet.home.config}'
+    if obstacle.remedy:
+        fix = f"{obstacle.remedy}, or {fix}"
+    return f"off, as {obstacle.why}", [Finding(f"{consequence}: {obstacle.why}", fix)]

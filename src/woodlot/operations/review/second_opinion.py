@@ -147,7 +147,8 @@ def _run_reviewer(workspace: Workspace, review: Review, agent: str) -> str:
         args = client.read_only_command(prompt, scratch)
         script.write_bytes(os.fsencode(f"exec {shlex.join(args)} >{shlex.quote(str(answer_file))}"))
         variables = {REVIEWER: agent, environment.OWNER: workspace.feature.id, "PWD": str(folder)}
-        sandbox = for_second_opinion(workspace, client, agent, without_forge_token(fleet.env) | variables)
+        env = without_forge_token(fleet.env) | variables
+        sandbox = for_second_opinion(workspace, client, agent, env, temporary_file=script)
 
         with fleet.report.running(f"{agent} is reading the request") as progress:
             outcome = run_script(

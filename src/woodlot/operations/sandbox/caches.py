@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from woodlot.system import environment, files, programs
 from woodlot.system.environment import Environment
+from woodlot.system.platforms import user_folders
 
 
 class Cache(NamedTuple):
@@ -20,14 +21,16 @@ class Cache(NamedTuple):
 
 _DATA = "$XDG_DATA_HOME/{0} ~/.local/share/{0}"
 _STATE = "$XDG_STATE_HOME/{0} ~/.local/state/{0}"
-_CONFIG = "$XDG_CONFIG_HOME/{0} ~/.config/{0}"
-_PNPM_HOME = f"$PNPM_HOME {_DATA.format('pnpm')}"
+# Some tools follow macOS's conventions there, and others keep to the folders above.
+_NATIVE_DATA = "$XDG_DATA_HOME/{0} " + user_folders.DATA + "/{0}"
+_PNPM_HOME = f"$PNPM_HOME $XDG_DATA_HOME/pnpm {user_folders.PNPM_HOME}"
+_CRASH_REPORTS = f"{user_folders.CRASH_REPORTS}/"
 
 _CACHES = [
     Cache("", "$XDG_CACHE_HOME ~/.cache"),
     Cache("uv", _DATA.format("uv"), read_only="tools/[!.]* python/[!.]* credentials"),
-    Cache("poetry tox virtualenv", _DATA.format("virtualenv")),
-    Cache("hatch", _DATA.format("hatch")),
+    Cache("poetry tox virtualenv", _NATIVE_DATA.format("virtualenv")),
+    Cache("hatch", _NATIVE_DATA.format("hatch")),
     Cache("pipenv", _DATA.format("virtualenvs")),
     Cache("npm", "~/.npm"),
     Cache("pnpm corepack", _PNPM_HOME, "store/,.tools/"),
@@ -44,8 +47,8 @@ _CACHES = [
     Cache("mix", "$HEX_HOME ~/.hex", read_only="hex.config"),
     Cache("docker", "$DOCKER_CONFIG ~/.docker", "buildx/"),
     # A browser does not start unless it can write its crash reports.
-    Cache("chromium chromium-browser", _CONFIG.format("chromium"), "Crash Reports/"),
-    Cache("google-chrome", _CONFIG.format("google-chrome"), "Crash Reports/"),
+    Cache("chromium chromium-browser", f"$XDG_CONFIG_HOME/chromium {user_folders.CHROMIUM}", _CRASH_REPORTS),
+    Cache("google-chrome", f"$XDG_CONFIG_HOME/google-chrome {user_folders.CHROME}", _CRASH_REPORTS),
 ]
 # Each of these moves one cache to the folder that it names.
 _VARIABLES = (
@@ -72,6 +75,8 @@ def cache_paths(env: Environment, main_checkout: Path) -> tuple[list[Path], list
             writable.append(path)
         for pattern in cache.read_only.split():
             read_only += home.glob(pattern)
+
+    writable += [environment.expanded(name, env) for name in user_folders.system_caches()]
 
     chosen = [env.get(name, "") for name in _VARIABLES]
     chosen.append(_setting(_NPM_CACHE_SETTING, [environment.expanded("~/.npmrc", env)]))
@@ -123,7 +128,7 @@ def _chosen_pnpm_store(env: Environment, main_checkout: Path) -> str:
         if name.lower() in _PNPM_STORE_VARIABLES:
             return value
 
-    own_settings = _first_set(_CONFIG.format("pnpm"), env)
+    own_settings = _first_set(f"$XDG_CONFIG_HOME/pnpm {user_folders.PNPM_SETTINGS}", env)
     setting_files = [
         main_checkout / "pnpm-workspace.yaml",
         main_checkout / ".npmrc",
@@ -145,7 +150,7 @@ def _setting(pattern: re.Pattern[str], setting_files: list[Path]) -> str:
 
 def _first_set(choices: str, env: Environment) -> Path:
     """Return the first of `$VARIABLE/rest` whose variable is set, or else the last choice."""
-    *with_variables, default = choices.split()
+    *with_variables, default = re.split(r" (?=[$~])", choices)  # the default may have spaces
     for choice in with_variables:
         variable, _, rest = choice.removeprefix("$").partition("/")
         value = env.get(variable, "").partition(":")[0]  # GOPATH is a list

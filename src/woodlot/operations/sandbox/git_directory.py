@@ -8,10 +8,15 @@ from pathlib import Path
 
 from woodlot.model.sandbox.policy import Access, Policy
 from woodlot.operations.core.workspace import Workspace
-from woodlot.system import files, programs
+from woodlot.operations.sandbox import git_settings
+from woodlot.operations.sandbox.redirected_git import redirect_git
+from woodlot.system import files, folders, processes, programs
+from woodlot.system.environment import Environment
+from woodlot.system.platforms.sandbox import HAS_MOUNTS
 from woodlot.system.repository import Repository
 
 _NEVER_FETCHED_INTO = ("heads", "tags", "stash", "notes", "replace", "woodlot", "*")  # below refs/
+_COPY_PREFIX = "git-"  # then the id of the process that made the copy
 _COPIED = ("config", "hooks", "info", "reftable")
 _WRITTEN_AFRESH = ("refs", "logs", "packed-refs")
 
@@ -31,10 +36,10 @@ def _git_folders_of_member(workspace: Workspace) -> list[Path]:
     else:
         names += [f"logs/{name}" for name in names]
 
-    folders = [repository.git_dir / name for name in names]
-    for folder in folders:
+    ref_folders = [repository.git_dir / name for name in names]
+    for folder in ref_folders:
         folder.mkdir(parents=True, exist_ok=True)
-    return [*_own_and_objects(repository, workspace.feature.worktree), *folders]
+    return [*_own_and_objects(repository, workspace.feature.worktree), *ref_folders]
 
 
 def _fetched_into(repository: Repository) -> list[str]:
@@ -53,37 +58,75 @@ def _own_and_objects(repository: Repository, checkout: Path) -> list[Path]:
     lfs = repository.git_dir / "lfs"
     if programs.find("git-lfs", repository.git.env):
         lfs.mkdir(exist_ok=True)
-    folders = [repository.admin_dir(checkout), repository.git_dir / "objects", lfs]
-    return [folder.resolve() for folder in folders if folder and folder.is_dir()]
+    candidates = [repository.admin_dir(checkout), repository.git_dir / "objects", lfs]
+    return [folder.resolve() for folder in candidates if folder and folder.is_dir()]
 
 
-def give_private_copy(
-    policy: Policy, repository: Repository, checkout: Path, copy: Path, settings: str
-) -> None:
-    """Fill `copy` with the config, hooks and refs, and show it in place of the git directory.
+@contextmanager
+def private_git_directory(
+    workspace: Workspace, policy: Policy, checkout: Path, env: Environment
+) -> Iterator[dict[str, str]]:
+    """Give a script a copy of the config, hooks and refs during the block, and yield any variables that it needs.
 
-    What a script changes there is gone when it ends. It starts with an empty stash. `settings` is added to the config.
+    What the script changes there is gone when it ends. It starts with an empty stash.
     """
-    git_dir = repository.git_dir
-    _copy_settings(git_dir, copy)
-    # The copy lacks the stash and the reflogs, so git must not delete the objects that only they lead to.
-    with (copy / "config").open("ab") as config:
-        config.write(os.fsencode(f"\n{settings}[extensions]\npreciousObjects = true\n"))
-    policy.substitute(git_dir, copy, Access.WRITE)
+    repository = workspace.repository
+    admin_dir = repository.admin_dir(checkout)
+    # Without a mount, only a copy inside the git directory matches the person's `includeIf "gitdir:..."`.
+    parent = workspace.files.sandbox if HAS_MOUNTS or not admin_dir else admin_dir
 
-    shared = [path for path in git_dir.iterdir() if path.name not in (*_COPIED, *_WRITTEN_AFRESH)]
-    for path in shared:
-        if path not in policy.rules and not path.name.endswith(".lock"):
-            policy.protect([path])
-    policy.allow(_own_and_objects(repository, checkout))
+    with _folder_for_copy(parent) as copy, _outliving_the_copy(workspace, checkout, copy):
+        _fill_copy(repository, copy)
+        shared = _shared_parts(repository)
+        variables = {}
+        if HAS_MOUNTS:
+            policy.substitute(repository.git_dir, copy, Access.WRITE)
+            policy.protect([path for path in shared if path not in policy.rules])
+        elif admin_dir:
+            variables = redirect_git(copy, shared, checkout, admin_dir, env)
+        policy.allow(_own_and_objects(repository, checkout))
+        yield variables
+
+
+@contextmanager
+def _folder_for_copy(parent: Path) -> Iterator[Path]:
+    """Yield a temporary folder for a private git directory, after deleting those that killed commands left."""
+    for left in parent.glob(f"{_COPY_PREFIX}*"):
+        pid = left.name.split("-")[1]
+        if not (pid.isdecimal() and processes.identify(int(pid))):  # its command was killed
+            folders.delete(left)
+    folder = parent / f"{_COPY_PREFIX}{os.getpid()}-{os.urandom(4).hex()}"
+    folder.mkdir(parents=True)
+    try:
+        yield folder
+    finally:
+        folders.delete(folder)
+
+
+def _fill_copy(repository: Repository, copy: Path) -> None:
+    """Write the repository's config, hooks and refs to `copy`."""
+    _copy_settings(repository.git_dir, copy)
+    # The copy lacks the stash and the reflogs, so git must not delete the objects that only they lead to.
+    added = f"\n{git_settings.settings_for_private_copy()}[extensions]\npreciousObjects = true\n"
+    with (copy / "config").open("ab") as config:
+        config.write(os.fsencode(added))
 
     (copy / "refs/heads").mkdir(parents=True)
     if not repository.has_reftable:
         _write_refs(repository, copy)
 
 
+def _shared_parts(repository: Repository) -> list[Path]:
+    """Return the files and folders of the git directory of which a script gets no copy."""
+    return [
+        path
+        for path in repository.git_dir.iterdir()
+        if path.name not in (*_COPIED, *_WRITTEN_AFRESH) and not path.name.endswith(".lock")
+    ]
+
+
 @contextmanager
-def outliving_the_copy(workspace: Workspace, checkout: Path, copy: Path) -> Iterator[None]:
+def _outliving_the_copy(workspace: Workspace, checkout: Path, copy: Path) -> Iterator[None]:
     """After the block, repair what a script has left depending on its private copy, which is about to be deleted."""
     admin_dir = workspace.repository.admin_dir(checkout)
     head_before = files.read_bytes(admin_dir / "HEAD") if admin_dir else None

@@ -8,9 +8,9 @@ from woodlot.model.features.record import Agent
 from woodlot.model.settings.config import Config
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation
-from woodlot.operations.core.workspace import Workspace
-from woodlot.system import bubblewrap, files
+from woodlot.system import files
 from woodlot.system.environment import Environment
+from woodlot.system.platforms.sandbox import Obstacle, find_obstacle
 
 CONSENT = "unattended-without-sandbox"  # an empty file in the fleet folder
 
@@ -24,23 +24,14 @@ def confinement_mode(config: Config, agent: Agent | None = None) -> str:
 
 def require_sandbox(env: Environment) -> None:
     """Raise an error that says why, if no sandbox can run in this environment."""
-    obstacle = bubblewrap.find_obstacle(env)
+    obstacle = find_obstacle(env)
     if obstacle:
-        ways = [obstacle.remedy, "go without, by `--no-confine` or the setting `confine`"]
-        raise External(obstacle.why, hint=", or ".join(filter(None, ways)))
+        raise no_sandbox_error(obstacle)
 
 
-def scripts_are_confined(workspace: Workspace) -> bool:
-    """Whether scripts that run the agent's code get a sandbox. Raises if one is required and cannot run."""
-    mode = confinement_mode(workspace.config, workspace.lead.feature.agent)
-    if mode == "never":
-        return False
-    if mode == "always":
-        require_sandbox(workspace.launch_environment)
-        return True
-    if workspace.sandbox_works is None:
-        workspace.sandbox_works = bubblewrap.find_obstacle(workspace.launch_environment) is None
-    return workspace.sandbox_works
+def no_sandbox_error(obstacle: Obstacle) -> External:
+    ways = [obstacle.remedy, "go without, by `--no-confine` or the setting `confine`"]
+    return External(obstacle.why, hint=", or ".join(filter(None, ways)))
 
 
 class NoSandbox(NotPermitted):
@@ -53,9 +44,13 @@ class NoSandbox(NotPermitted):
         )
 
 
+def has_consent(fleet: Fleet) -> bool:
+    """Whether the person has agreed to unattended agents without a sandbox."""
+    return (fleet.home.path / CONSENT).exists()
+
+
 def require_consent(fleet: Fleet, why_no_sandbox: str) -> None:
-    """Raise NoSandbox unless the person has agreed to unattended agents without a sandbox."""
-    if not (fleet.home.path / CONSENT).exists():
+    if not has_consent(fleet):
         raise NoSandbox(why_no_sandbox)
 
 

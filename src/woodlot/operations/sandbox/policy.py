@@ -12,6 +12,8 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sandbox.caches import cache_paths
 from woodlot.system import environment, files, ssh_config, tmux
 from woodlot.system.environment import Environment
+from woodlot.system.platforms.private_socket import socket_folder
+from woodlot.system.platforms.sandbox import HAS_MOUNTS
 
 
 def common_policy(
@@ -38,10 +40,36 @@ def common_policy(
     policy.allow(named)
 
     policy.hide(_real([*workspace.fleet.home.secrets, *_tmux_sockets(workspace, env)]))
+    if HAS_MOUNTS:
+        _keep_ssh_working(workspace, policy, env)
+    else:
+        policy.protect([socket_folder()])
+    return policy
+
+
+def _keep_ssh_working(workspace: Workspace, policy: Policy, env: Environment) -> None:
+    """Show ssh a copy of each settings file that it would refuse in a user namespace."""
     configs = [ssh_config.SYSTEM_CONFIG, environment.expanded("~/.ssh/config", env)]
     for path, copy in ssh_config.copy_root_owned_configs(configs, workspace.files.sandbox / "ssh").items():
         policy.substitute(path, copy, Access.READ)
-    return policy
+
+
+def private_tmux(workspace: Workspace, policy: Policy, env: Environment, user: str) -> dict[str, str]:
+    """Return the variables that lead `tmux` to a server of its own, and allow that server's folder.
+
+    With mounts none are needed, as the hidden folder of the person's servers is an empty one.
+    """
+    if HAS_MOUNTS:
+        return {}
+
+    folder = socket_folder() / f"{workspace.feature.id}-{user}"
+    variables = {"TMUX_TMPDIR": str(folder)}
+    sockets = tmux.socket_folder(variables)
+    sockets.mkdir(mode=0o700, parents=True, exist_ok=True)
+    policy.allow([folder])
+    if "TMUX" in env:  # clients read it to learn that their terminal is tmux
+        variables["TMUX"] = f"{sockets / 'default'},0,0"
+    return variables
 
 
 def _real(paths: Iterable[Path]) -> list[Path]:

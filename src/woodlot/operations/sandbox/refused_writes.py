@@ -11,18 +11,29 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.store.settings import CONFIG_FILE
 from woodlot.system import environment
 from woodlot.system.activity_log import append_refused_write
+from woodlot.system.platforms.refusals import REFUSAL, is_setuid
 
 _MOST_SHOWN = 10
 # Many programs share these folders of the home, so the advice names one program's part of them.
-_SHARED_FOLDERS = (".", ".config", ".local", ".local/share", ".local/state")
+_SHARED_FOLDERS = (
+    ".",
+    ".config",
+    ".local",
+    ".local/share",
+    ".local/state",
+    "Library",
+    "Library/Application Support",
+    "Library/Preferences",
+)
 
 
 def note_refused_writes(workspace: Workspace, policy: Policy, output: str, cwd: Path) -> list[str]:
     """Record the paths that this output says could not be written, and return them."""
     paths = []
-    for name in refused_paths(output):
+    for name in refused_paths(output, REFUSAL):
         path = Path(os.path.realpath(cwd / name))
-        if policy.access_to(path) is Access.READ:
+        # A setuid program, such as sudo, may fail to start with the same error.
+        if policy.access_to(path) is Access.READ and not is_setuid(str(path)):
             paths.append(f"{path}/" if name.endswith("/") else str(path))
     known = workspace.files.refused_paths()
     for name in paths:

@@ -1,9 +1,8 @@
 """The sandbox for each kind of process: an agent, a script and a second opinion."""
 
-import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,17 +11,17 @@ from woodlot.model.settings.config import AgentConfig
 from woodlot.model.shared_names import CONFINED
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sandbox import git_settings
-from woodlot.operations.sandbox.git_directory import agents_git_folders, give_private_copy, outliving_the_copy
-from woodlot.operations.sandbox.mode import require_sandbox, scripts_are_confined
-from woodlot.operations.sandbox.policy import common_policy
-from woodlot.system import bubblewrap, folders, processes
+from woodlot.operations.sandbox.git_directory import agents_git_folders, private_git_directory
+from woodlot.operations.sandbox.mode import confinement_mode, no_sandbox_error, require_sandbox
+from woodlot.operations.sandbox.policy import common_policy, private_tmux
+from woodlot.operations.sandbox.self_check import protect_test_file, try_policy
 from woodlot.system.environment import Environment
 from woodlot.system.object_backup import ObjectBackup
+from woodlot.system.platforms import sandbox as system_sandbox
+from woodlot.system.platforms.sandbox import Obstacle
 
 if TYPE_CHECKING:
     from woodlot.clients.client import Client
-
-_COPY_PREFIX = "git-"  # then the id of the process that made the copy
 
 
 class Sandbox(NamedTuple):
@@ -38,49 +37,106 @@ def for_agent(workspace: Workspace, client: "Client", name: str, env: Environmen
     policy = _with_client_state(workspace, client, name, env)
     policy.allow(member.feature.worktree for member in workspace.members)
     policy.allow(agents_git_folders(workspace))
-    policy.allow(workspace.repository.root / path for path in client.files_in_main_checkout)
+    in_main_checkout = [workspace.repository.root / path for path in client.files_in_main_checkout]
+    policy.allow(in_main_checkout)
+    policy.allow_replacing(in_main_checkout)
     if client.hooked:
         policy.allow(workspace.files.create_hook_files())
-    return _sandbox(policy, env, git_settings.variables_for_agent(workspace, env))
+    variables = git_settings.variables_for_agent(workspace, env)
+    return _sandbox(workspace, policy, {**env, **variables}, is_script=False)
 
 
-def for_second_opinion(workspace: Workspace, client: "Client", name: str, env: Environment) -> Sandbox:
+def find_fault(workspace: Workspace, sandbox: Sandbox, writable: Path) -> Obstacle | None:
+    """Try a sandbox, under which the file `writable` must be so. Return what is wrong with it, or None."""
+    assert sandbox.policy is not None
+    return try_policy(workspace, sandbox.policy, sandbox.prefix, sandbox.env, writable)
+
+
+def for_second_opinion(
+    workspace: Workspace, client: "Client", name: str, env: Environment, temporary_file: Path
+) -> Sandbox:
     """Return the sandbox for a reviewing agent, which may write only temporary files and its client's state.
 
     The flags of the feature's own agent do not count for it.
     """
     if workspace.config.confine == "always":
         require_sandbox(env)
-    elif workspace.config.confine == "never" or bubblewrap.find_obstacle(env):
+    elif workspace.config.confine == "never" or system_sandbox.find_obstacle(env):
         return Sandbox([], env)
+
+    has_own_sandbox = client.reviews_in_own_sandbox or client.own_sandbox_off
+    if has_own_sandbox and not system_sandbox.can_nest(env):
+        if client.reviews_in_own_sandbox:
+            return Sandbox([], env)
+        env = {**env, **client.own_sandbox_off}
+
     policy = _with_client_state(workspace, client, name, env)
-    return _sandbox(policy, env, git_settings.variables_for_script(workspace, env))
+    variables = git_settings.variables_for_script(workspace, env)
+    sandbox = _sandbox(workspace, policy, {**env, **variables}, is_script=True)
+    fault = find_fault(workspace, sandbox, temporary_file)
+    if fault:
+        raise no_sandbox_error(fault)
+    return sandbox
 
 
 @contextmanager
 def for_script(workspace: Workspace, checkout: Path, env: Environment) -> Iterator[Sandbox]:
     """Yield the sandbox for a command that runs the agent's code, in its worktree or in a fresh checkout."""
-    # What a confined process starts is confined already.
-    if CONFINED in workspace.fleet.env or not scripts_are_confined(workspace):
-        yield Sandbox([], env)
-        return
+    with ExitStack() as during:
+        if _may_confine_scripts(workspace):
+            sandbox = during.enter_context(_script_sandbox(workspace, checkout, env))
+            if _is_trusted(workspace, sandbox, checkout):
+                yield sandbox
+                return
+    yield Sandbox([], env)
 
+
+def _may_confine_scripts(workspace: Workspace) -> bool:
+    """Whether to try a sandbox for the feature's scripts. Raises if one is required and none is installed."""
+    if CONFINED in workspace.fleet.env:
+        return False  # what a confined process starts is confined already
+
+    mode = confinement_mode(workspace.config, workspace.lead.feature.agent)
+    if mode == "never" or workspace.sandbox_works is False:
+        return False
+    if system_sandbox.is_installed(workspace.launch_environment):
+        return True
+    if mode == "always":
+        require_sandbox(workspace.launch_environment)
+    return False
+
+
+def _is_trusted(workspace: Workspace, sandbox: Sandbox, checkout: Path) -> bool:
+    """Try the sandbox of a workspace's first script, and return whether it works.
+
+    If it does not, raise unless the script may go without. One failure on a machine whose sandbox otherwise works
+    must not let an agent's code out.
+    """
+    if workspace.sandbox_works:
+        return True
+
+    fault = find_fault(workspace, sandbox, checkout / ".git")
+    if fault:
+        agent = workspace.lead.feature.agent
+        is_required = confinement_mode(workspace.config, agent) == "always"
+        is_known = agent is not None and agent.lacks_sandbox
+        if is_required or not (is_known or system_sandbox.find_obstacle(workspace.launch_environment)):
+            raise no_sandbox_error(fault)
+    workspace.sandbox_works = fault is None
+    return workspace.sandbox_works
+
+
+@contextmanager
+def _script_sandbox(workspace: Workspace, checkout: Path, env: Environment) -> Iterator[Sandbox]:
+    """Yield a sandbox in which the checkout is writable, with a private copy of the git directory."""
     policy = common_policy(workspace, env)
     policy.allow(folder for _, folder in workspace.checkouts_around(checkout))
     if checkout != workspace.feature.worktree:
         policy.hide(_other_worktrees_beside(workspace, checkout))
-    with (
-        _objects_kept(workspace),
-        _folder_for_git_copy(workspace) as copy,
-        outliving_the_copy(workspace, checkout, copy),
-    ):
-        give_private_copy(
-            policy, workspace.repository, checkout, copy, git_settings.settings_for_private_copy()
-        )
-        sandbox = _sandbox(policy, env, git_settings.variables_for_script(workspace, env))
-        program, *options = sandbox.prefix
-        # In one process group with the sandbox, a script's `kill 0` would end that too.
-        yield sandbox._replace(prefix=[program, "--new-session", *options])
+
+    env = {**env, **git_settings.variables_for_script(workspace, env)}
+    with _objects_kept(workspace), private_git_directory(workspace, policy, checkout, env) as variables:
+        yield _sandbox(workspace, policy, env | variables, is_script=True)
 
 
 def _other_worktrees_beside(workspace: Workspace, checkout: Path) -> list[Path]:
@@ -98,18 +154,23 @@ def _other_worktrees_beside(workspace: Workspace, checkout: Path) -> list[Path]:
 def _with_client_state(workspace: Workspace, client: "Client", name: str, env: Environment) -> Policy:
     """Return the common policy, with the client's own state writable and its settings read-only."""
     state = client.own_files(env)
-    return common_policy(
+    policy = common_policy(
         workspace,
         env,
         client_state=state.writable,
         client_settings=state.settings,
         also_named=workspace.config.agents.get(name, AgentConfig()).confine_writable,
     )
+    policy.allow_replacing(path.resolve() for path in state.writable if path.is_file())
+    return policy
 
 
-def _sandbox(policy: Policy, env: Environment, variables: Environment) -> Sandbox:
-    """Return a sandbox that enforces the policy, with `variables` added to the environment."""
-    return Sandbox(bubblewrap.command_prefix(policy, env), {**env, **variables, CONFINED: "1"}, policy)
+def _sandbox(workspace: Workspace, policy: Policy, env: Environment, *, is_script: bool) -> Sandbox:
+    """Finish the policy, and return a sandbox that enforces it."""
+    protect_test_file(workspace, policy)
+    tmux_variables = private_tmux(workspace, policy, env, "script" if is_script else "agent")
+    prefix = system_sandbox.command_prefix(policy, env, is_script=is_script)
+    return Sandbox(prefix, {**env, **tmux_variables, CONFINED: "1"}, policy)
 
 
 @contextmanager
@@ -125,18 +186,3 @@ def _objects_kept(workspace: Workspace) -> Iterator[None]:
             yield
         finally:
             backup.restore(deleted_since=began)
-
-
-@contextmanager
-def _folder_for_git_copy(workspace: Workspace) -> Iterator[Path]:
-    """Yield a temporary folder for a private git directory, after deleting those that killed commands left."""
-    for left in workspace.files.sandbox.glob(f"{_COPY_PREFIX}*"):
-        pid = left.name.split("-")[1]
-        if not (pid.isdecimal() and processes.identify(int(pid))):  # its command was killed
-            folders.delete(left)
-    folder = workspace.files.sandbox / f"{_COPY_PREFIX}{os.getpid()}-{os.urandom(4).hex()}"
-    folder.mkdir(parents=True)
-    try:
-        yield folder
-    finally:
-        folders.delete(folder)

@@ -41,7 +41,8 @@ def open_conversation(workspace: Workspace, client: Client, env: Environment) ->
     resume = client.can_resume(agent.conversation, env)
     prompt = ""
     if not resume:
-        again = workspace.files.activity.exists() or workspace.feature.adopted
+        has_run = bool(files.head(workspace.files.activity, 1))
+        again = has_run or workspace.feature.adopted
         prompt = prompts.opening(workspace.feature, workspace.config, workspace.files.task(), again=again)
         workspace.update(lambda feature: runs.begin_conversation(feature, client.new_conversation()))
 

@@ -15,7 +15,7 @@ from woodlot.operations.core.wake import wake_supervisor
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sandbox.mode import confinement_mode, require_sandbox
 from woodlot.operations.sessions.attach import how_to_watch
-from woodlot.operations.sessions.confine import settle_confinement
+from woodlot.operations.sessions.confine import require_one_sandbox, settle_confinement
 from woodlot.store.launchers import job_command
 from woodlot.system import clock, processes, programs, tmux
 from woodlot.system.environment import Environment
@@ -30,6 +30,7 @@ def require_programs(
     """
     if confinement_mode(config, agent) == "always":
         require_sandbox(saved or fleet.env)
+        require_one_sandbox(agent, client, config, saved or fleet.env)
     if not agent.foreground:
         tmux.require_tmux(fleet.env)
     if client.program[0].startswith("/") or "/" not in client.program[0]:  # any other is in the worktree
@@ -55,7 +56,7 @@ def launch(workspace: Workspace, agent: Agent, did: str = "") -> None:
     workspace.require_worktree()  # given a missing folder, tmux would start in another one
     client = client_for(agent.kind, workspace.config)
     require_programs(fleet, agent, client, workspace.config, workspace.files.environment())
-    agent = settle_confinement(workspace, agent)
+    agent = settle_confinement(workspace, agent, client)
     if agent.foreground:
         pane = tmux.Pane("", processes.myself().pid, "", "", "")
     else:

@@ -1,9 +1,7 @@
 """A socket through which the runner acts for a confined agent's hook, which cannot write records or reach tmux."""
 
 import json
-import os
 import socket
-import struct
 import subprocess
 import threading
 from collections.abc import Iterator
@@ -15,25 +13,18 @@ from woodlot.model.supervisor.jobs import Job
 from woodlot.operations.core.fleet import Fleet
 from woodlot.store.launchers import job_command
 from woodlot.system import environment
+from woodlot.system.platforms import private_socket
 from woodlot.system.tmux import Tmux
 
 _TASKS_ON_OWN_FEATURE = ("follow", "collect-mail", "wake")
-_CREDENTIALS = struct.Struct("3i")  # pid, uid and gid
 
 
 @contextmanager
 def relay(fleet: Fleet, feature: Feature) -> Iterator[str]:
-    """Serve the hook's requests during the block, and yield the socket's name.
-
-    It is an abstract socket, as a path in the fleet folder could be too long for one.
-    """
-    name = f"woodlot-{os.urandom(12).hex()}"
-    with socket.socket(socket.AF_UNIX) as server:
-        server.bind(f"\0{name}")
-        server.listen()
+    """Serve the hook's requests during the block, and yield the socket's name."""
+    with private_socket.listening() as (server, name):
         threading.Thread(target=_serve, args=(server, fleet, feature), daemon=True).start()
         yield name
-        server.shutdown(socket.SHUT_RDWR)  # which ends the thread's wait
 
 
 def _serve(server: socket.socket, fleet: Fleet, feature: Feature) -> None:
@@ -42,9 +33,7 @@ def _serve(server: socket.socket, fleet: Fleet, feature: Feature) -> None:
         while True:
             with server.accept()[0] as caller, suppress(OSError, ValueError, TypeError):
                 caller.settimeout(10)
-                peer = caller.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
-                _, uid, _ = _CREDENTIALS.unpack(peer)
-                if uid == os.getuid():
+                if private_socket.is_from_this_user(caller):
                     request = json.loads(caller.recv(4096))
                     response = _run_task(fleet, feature, *request)
                     caller.sendall(json.dumps(response).encode())

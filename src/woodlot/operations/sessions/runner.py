@@ -23,7 +23,7 @@ from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.sandbox.refused_writes import note_refused_writes
 from woodlot.operations.sessions.activity import Watcher
 from woodlot.operations.sessions.agent_state import pane_screen
-from woodlot.operations.sessions.confine import running
+from woodlot.operations.sessions.confine import checked_sandbox, running
 from woodlot.operations.sessions.early_start import set_up_meanwhile, starts_early
 from woodlot.operations.sessions.first_prompt import agent_of, open_conversation
 from woodlot.operations.sessions.stalls import StallWatcher
@@ -96,8 +96,10 @@ def _run(workspace: Workspace, client: Client) -> int:
     require_trust(workspace.fleet, workspace.repository, workspace.settings)
     launched = workspace.launch_environment
     env = _agent_environment(workspace)
+    sandbox = checked_sandbox(workspace, client, env)  # first, as a confined agent is allowed more
     args, variables, prompted = open_conversation(workspace, client, env)
     env |= variables
+    sandbox = sandbox._replace(env={**sandbox.env, **variables})
     if "/" not in args[0] and not programs.find(args[0], env):  # it is installed in the main checkout
         args[0] = programs.find(args[0], launched) or args[0]
 
@@ -107,7 +109,7 @@ def _run(workspace: Workspace, client: Client) -> int:
     workspace.files.signal("launch")
     watcher = Watcher(workspace.fleet, workspace.feature, client, env, prompted=prompted)
     stall_watcher = StallWatcher(workspace, client, env, prompted=prompted)
-    with set_up_meanwhile(workspace) as look_at_set_up, running(workspace, client, args, env) as agent:
+    with set_up_meanwhile(workspace) as look_at_set_up, running(workspace, args, sandbox) as agent:
         looks = [look_at_set_up, stall_watcher.look]
         if client.hooked:
             return _watch(workspace, agent.child, agent.pid, [*looks, watcher.look])
@@ -141,7 +143,7 @@ def _watch(
 ) -> int:
     """Record the agent's process, call each of `looks` every second until it exits, and return its exit code.
 
-    `child` is the agent, or the bubblewrap around it.
+    `child` is the agent, or the sandbox around it.
     """
     process = processes.identify(pid)
     try:

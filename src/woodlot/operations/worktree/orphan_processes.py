@@ -3,6 +3,7 @@
 from woodlot.model.features.record import Feature, Process
 from woodlot.model.features.view import OrphanProcess
 from woodlot.system import environment, processes
+from woodlot.system.platforms import sandbox
 
 
 def left_running(feature: Feature) -> list[OrphanProcess]:
@@ -19,7 +20,7 @@ def left_running(feature: Feature) -> list[OrphanProcess]:
 
 def _is_woodlots(words: list[str]) -> bool:
     """Whether this command line is a sandbox, a background job or a script monitor."""
-    is_sandbox = words[0].rpartition("/")[2] == "bwrap"
+    is_sandbox = words[0].rpartition("/")[2] == sandbox.NAME
     return is_sandbox or "woodlot.background" in words or "woodlot.system.script_monitor" in words
 
 

@@ -92,7 +92,7 @@ export interface Feature {
   branch?: string;
   target?: string;
   attemptOf?: string;
-  agent?: { kind: string; confined: boolean } | null;
+  agent?: { kind: string; confined: boolean; ownSandbox?: string } | null;
   pr?: PullRequest | null;
   repositories?: FeatureRepository[];
   review?: { passed: boolean | null; summary: string } | null;

@@ -83,8 +83,10 @@ function FactList({ feature }) {
     : [{ ...feature, name: folderName(feature.repo) }];
   const facts = repositories.flatMap(repositoryFacts);
   if (host) facts.push(`on ${host}`);
-  if (agent)
-    facts.push(feature.worktreePath ? `${agent.kind}, ${agent.confined ? "confined" : "not confined"}` : agent.kind);
+  if (agent) {
+    const unconfined = agent.ownSandbox === "used" ? "in its own sandbox" : "not confined";
+    facts.push(feature.worktreePath ? `${agent.kind}, ${agent.confined ? "confined" : unconfined}` : agent.kind);
+  }
   if (tokens) facts.push(`${tokens.total.toLocaleString("en")} tokens`);
   return html`<ul class="facts">${facts.map((fact) => html`<li>${fact}</li>`)}</ul>`;
 }

@@ -3,14 +3,14 @@
 import json
 import os
 import subprocess
-import sys
 from pathlib import Path
-from typing import NamedTuple
 
 from woodlot.model.sandbox.policy import Access, Policy
-from woodlot.model.text import first_line
-from woodlot.system import environment, files, programs
+from woodlot.system import files, programs
 from woodlot.system.environment import Environment
+
+PROGRAM = "bwrap"
+HOW_TO_INSTALL = "install bubblewrap, as with `sudo apt install bubblewrap`"
 
 _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _APPARMOR_ADVICE = (
@@ -28,19 +28,19 @@ _ADVICE = {
 _DEFAULT_ADVICE = "allow unprivileged user namespaces; Docker's default seccomp filter forbids them"
 
 
-class Obstacle(NamedTuple):
-    """The reason that bubblewrap cannot run on this machine, and what the user can do about it."""
-
-    why: str
-    remedy: str = ""  # empty if there is none
+def is_installed(env: Environment) -> bool:
+    return programs.find(PROGRAM, env) is not None
 
 
-def command_prefix(policy: Policy, env: Environment) -> list[str]:
+def command_prefix(policy: Policy, env: Environment, *, is_script: bool = False) -> list[str]:
     """Return the bubblewrap command line to put before a command, so that it runs under `policy`."""
+    words = [programs.find(PROGRAM, env) or PROGRAM]
+    if is_script:
+        words.append("--new-session")  # in one process group with bubblewrap, a `kill 0` would end that too
+    words += ["--ro-bind", "/", "/", "--dev-bind", "/dev", "/dev"]
     # A sandbox inside this one, such as Codex's or Chromium's, has to write to /proc.
-    words = [programs.find("bwrap", env) or "bwrap", "--ro-bind", "/", "/"]
-    words += ["--dev-bind", "/dev", "/dev", "--bind", "/proc", "/proc"]
-    for path in sorted(policy.rules, key=lambda path: len(path.parts)):
+    words += ["--bind", "/proc", "/proc"]
+    for path in policy.shallowest_first():
         if _needs_mount(policy, path):
             words += _mount_options(policy, path)
     return [*words, "--"]
@@ -50,11 +50,8 @@ def _needs_mount(policy: Policy, path: Path) -> bool:
     """Whether the rule for `path` needs a mount of its own."""
     if path in policy.substitutes or path.parent in policy.substitutes:
         return True
-
     # Each mount slows the start, so one that would change nothing is left out.
-    is_root = path == path.parent
-    inherited_access = Access.READ if is_root else policy.access_to(path.parent)
-    return policy.rules[path] is not inherited_access and path.exists()
+    return policy.differs_from_parent(path) and path.exists()
 
 
 def _mount_options(policy: Policy, path: Path) -> list[str]:
@@ -99,26 +96,7 @@ def _shield_from_ctrl_c(sandbox: list[str], args: list[str], env: Environment) -
     return ["env", "--ignore-signal=INT", *sandbox, *restore_signal, *args]
 
 
-def find_obstacle(env: Environment) -> Obstacle | None:
-    """Return why bubblewrap cannot run on this machine, or None if it can."""
-    if sys.platform != "linux":  # noqa: TID251
-        return Obstacle("confinement needs Linux")
-    if not programs.find("bwrap", env):
-        return Obstacle("bwrap is not installed", "install bubblewrap, as with `sudo apt install bubblewrap`")
-
-    # It can be installed and still be unable to run, so only trying it gives the answer.
-    policy = Policy()
-    policy.hide([Path("/tmp").resolve()])
-    probe = [*command_prefix(policy, env), "/bin/sh", "-c", ":"]
-    result = programs.run(
-        probe, cwd=Path("/"), env=environment.minimal(env), accept=programs.ANY_EXIT, timeout=20
-    )
-    if result.code == 0:
-        return None
-    return Obstacle(f"bubblewrap cannot run here ({first_line(result.err)})", _advice_for(result.err))
-
-
-def _advice_for(error_output: str) -> str:
+def advice_for(error_output: str) -> str:
     """Return what the user should do about an error from bubblewrap."""
     if "uid map" in error_output and files.read_bytes(_APPARMOR_SWITCH) == b"1\n":
         return _APPARMOR_ADVICE
