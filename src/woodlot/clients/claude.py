@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from types import MappingProxyType
 
-from woodlot.clients.claude_policy import OTHER_PROVIDERS, claude_hook_ban
+from woodlot.clients.claude_policy import OTHER_PROVIDERS, claude_hook_ban, managed_sources
 from woodlot.clients.claude_settings import PROJECT_SETTINGS, claude_hooks, config_folder
 from woodlot.clients.client import (
     Client,

@@ -14,7 +14,7 @@ OTHER_PROVIDERS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_
 def claude_hook_ban(env: Environment) -> HookBan | None:
     """Return a managed setting that keeps Claude Code from running the hooks of `--settings`, or None."""
     # Which source wins depends on the account and the version, so a ban in any of them counts.
-    for source in _sources(env):
+    for source in managed_sources(env):
         latest: dict[str, tuple[Path, object]] = {}
         for path in source:
             latest |= {key: (path, value) for key, value in read_settings_file(path).items()}
@@ -24,7 +24,7 @@ def claude_hook_ban(env: Environment) -> HookBan | None:
     return None
 
 
-def _sources(env: Environment) -> Iterator[list[Path]]:
+def managed_sources(env: Environment) -> Iterator[list[Path]]:
     """Yield the files of each source of managed settings. Within a source, a later file overrides an earlier one."""
     folder = managed_folder(linux="claude-code", macos="ClaudeCode")
     drop_ins = sorted(folder.glob("managed-settings.d/[!.]*.json"))

@@ -63,7 +63,7 @@ class Copilot(Client):
     how_to_drop_sandbox = "give it `-- --no-sandbox`"
 
     def own_sandbox(self, setup: Setup) -> OwnSandbox:
-        settings = json_documents([_config_folder(setup.env) / "settings.json"])
+        settings = [read_settings_file(_config_folder(setup.env) / "settings.json")]
         is_on = self.is_given(setup.args, "--sandbox") or last_setting(settings, "sandbox", "enabled")
         if is_on and not self.is_given(setup.args, "--no-sandbox"):
             return OwnSandbox.AROUND_COMMANDS
