@@ -1,6 +1,7 @@
 """A real Gitea on loopback, driven through the same methods as the fake GitHub."""
 
 import http.client
+import os
 import re
 import socket
 import subprocess
@@ -38,7 +39,7 @@ LEVEL = Error
 @contextmanager
 def running_gitea(folder):
     """Run a Gitea in `folder`. Yield its URL, and the tokens of its users "acme" and "reviewer"."""
-    program = find_server("gitea", str(CHECKOUT / ".servers/bin"))
+    program = _find_gitea()
     port = free_port()
     (folder / "custom/conf").mkdir(parents=True)
     (folder / "custom/conf/app.ini").write_text(_SETTINGS.format(port=port))
@@ -56,6 +57,15 @@ def running_gitea(folder):
             yield f"http://127.0.0.1:{port}", tokens
         finally:
             process.kill()
+
+
+def _find_gitea():
+    """Return the path of the Gitea that WOODLOT_TEST_GITEA names, or else of the pinned one."""
+    named = os.environ.get("WOODLOT_TEST_GITEA")
+    if not named:
+        return find_server("gitea", str(CHECKOUT / ".servers/bin"))
+    assert os.path.isfile(named), f"WOODLOT_TEST_GITEA names {named}, which is not a file"
+    return find_server(os.path.abspath(named))
 
 
 def _create_user(gitea, env, user):

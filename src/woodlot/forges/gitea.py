@@ -25,6 +25,8 @@ _CONCLUSIONS = {
     "warning": "FAILURE",
 }
 _JOB_URL = re.compile(r"/actions/runs/\d+/jobs/\d+$")
+# A cancelled job has the state `failure`. Only its description tells, and the wording depends on the version.
+_CANCELLED = re.compile(r"Has been cancelled|Cancell?ed\b")
 
 
 class Gitea:
@@ -134,7 +136,7 @@ class Gitea:
         """Return the check for one of a commit's statuses."""
         link, summary = status["target_url"] or "", status["description"] or ""
         is_job = bool(_JOB_URL.search(link))
-        cancelled = is_job and summary == "Has been cancelled"
+        cancelled = is_job and _CANCELLED.match(summary)
         conclusion = "CANCELLED" if cancelled else _CONCLUSIONS.get(status["status"], "")
         url = urljoin(self._server, link) if link else ""
         # Gitea lists only the latest status of each check, so two of one name are two checks.
@@ -143,16 +145,17 @@ class Gitea:
 
     def job_log(self, check: Check) -> str:
         actions = f"{self._path}/actions"
-        # A status's link ends with the run's number in its repository, and the job's position in that run.
-        run_number, _, position = check.url.split("/")[-3:]
-        with suppress(KeyError, TypeError, IndexError):  # Forgejo's replies differ
+        # The numbers in a link are a run's number and a job's position up to Gitea 1.25, and ids after that.
+        # So they are only compared with the links that the same server gives for its runs and jobs.
+        link = _within_repository(check.url)
+        with suppress(KeyError, TypeError):  # Forgejo's replies differ
             for run in self._api.pages(f"{actions}/runs", "workflow_runs", head_sha=check.commit):
-                if run["run_number"] != int(run_number):
+                if not _is_job_of(run["html_url"], check):
                     continue
-                jobs = self._api.pages(f"{actions}/runs/{run['id']}/jobs", "jobs")
-                job_ids = sorted(job["id"] for job in jobs)
-                log = self._api.call("GET", f"{actions}/jobs/{job_ids[int(position)]}/logs")
-                return log.content.decode(errors="replace")
+                for job in self._api.pages(f"{actions}/runs/{run['id']}/jobs", "jobs"):
+                    if _within_repository(job["html_url"]) == link:
+                        log = self._api.call("GET", f"{actions}/jobs/{job['id']}/logs")
+                        return log.content.decode(errors="replace")
         raise Refused("Gitea has no log of that job", hint=check.url)
 
     @reporting_incomplete_replies()
@@ -202,8 +205,16 @@ def _parse_workflow(run: Any) -> Check:
 
 def _jobs_of(workflow: Check, jobs: list[Check]) -> list[Check]:
     """Return those of `jobs` that belong to this workflow run."""
-    run_number = workflow.url.rpartition("/")[2]
-    return [job for job in jobs if f"/actions/runs/{run_number}/jobs/" in job.url]
+    return [job for job in jobs if _is_job_of(workflow.url, job)]
+
+
+def _is_job_of(run_url: str, job: Check) -> bool:
+    return _within_repository(job.url).startswith(f"{_within_repository(run_url)}/jobs/")
+
+
+def _within_repository(url: str) -> str:
+    """Return the end of a run's or a job's link, which depends on neither the server's address nor a rename."""
+    return url.rpartition("/actions/runs/")[2]
 
 
 def _change_requests(reviews: list[Any]) -> list[ForgeComment]:

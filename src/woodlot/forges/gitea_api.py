@@ -32,7 +32,8 @@ class Api:
     @cached_property
     def _token(self) -> str:
         """The user's token for this server, from GITEA_TOKEN or else from the config of `tea`."""
-        token = (self._env.get("GITEA_TOKEN") or _token_from_tea(self._server, self._env)).strip()
+        token = self._env.get("GITEA_TOKEN") or _token_from_tea(self._server, self._env)
+        token = token.strip()
         if not (token and token.isascii() and token.isprintable()):
             raise BadInput(f"there is no token for {self._server}", hint=self._how_to_log_in)
         return token
@@ -113,7 +114,7 @@ class Api:
 
 
 def _token_from_tea(server: str, env: Environment) -> str:
-    """Return the token that Gitea's command-line tool `tea` has saved for this server, or ""."""
+    """Return the token that Gitea's command-line tool `tea` has saved for this server, or "" if it has no login there."""
     home = Path(env.get("HOME", "/"))
     folders = [Path(env.get("XDG_CONFIG_HOME") or home / ".config"), home / "Library/Application Support"]
     for folder in folders:
@@ -124,6 +125,13 @@ def _token_from_tea(server: str, env: Environment) -> str:
             tokens = [login.get("token") for login in logins if login["url"].rstrip("/") == server]
         except (yaml.YAMLError, AttributeError, KeyError, TypeError):  # its message could quote a token
             raise BadInput(f"{path} is damaged", hint="correct it, or set GITEA_TOKEN") from None
+        for token in tokens:
+            if token:
+                return str(token)
         if tokens:
-            return str(tokens[0] or "")
+            # For an OAuth login, tea keeps the token in a credential store, so logging in again would not help.
+            raise BadInput(
+                f"tea keeps its token for {server} where woodlot cannot read it",
+                hint=f"create a token at {server}/user/settings/applications, and set GITEA_TOKEN to it",
+            )
     return ""
