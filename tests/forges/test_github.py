@@ -3,7 +3,7 @@
 import pytest
 
 from support.dashboard import pilot_dashboard
-from support.github import HOST, check_run, check_suite
+from support.github import HOST, check_run, check_suite, commit_status
 from support.waiting import until
 from support.web import Web
 from support.workers import Workers
@@ -196,3 +196,15 @@ def test_so_does_one_in_the_dashboard(project, github):
         await ui.press("enter", *f"#{number}", "tab", "tab", *"worker", "ctrl+s", then="slow-search")
 
     pilot_dashboard(project, story)
+
+
+def test_required_checks_that_have_not_reported_are_named(github, world):
+    github.create({"headRefName": "main", "baseRefName": "main"})
+    github.checks[github.head()] = [check_run("test", "SUCCESS"), commit_status("bot", "SUCCESS")]
+    github.protected_checks, github.ruleset_checks = ["bot", "deploy"], ["test", "deploy", "docs"]
+    forge = forge_at(ForgeRepository(HOST, "acme", "shop"), "", world.env)
+    assert forge.pull_statuses([1])[1].missing == ("deploy", "docs")
+
+    path = ["repository", "pull1", "baseRef", "rules"]
+    github.errors = [{"type": "FORBIDDEN", "path": path, "message": "Resource not accessible"}]
+    assert forge.pull_statuses([1])[1].hidden == ""

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.quick
     ("conclusions", "status"),
     [
         (["SUCCESS", "SKIPPED", "NEUTRAL"], "passing"),
-        (["SKIPPED"], "passing"),
+        (["SKIPPED"], "unknown"),
         (["SUCCESS", ""], "pending"),
         (["SUCCESS", "EXPECTED"], "pending"),
         (["TIMED_OUT", ""], "failing"),

@@ -17,6 +17,16 @@ from support.project import Folder
 from support.world import CHECKOUT
 
 HOST = "github.localhost"
+# A pre-receive hook that refuses a push to a branch in the merge queue, with the error that GitHub gives.
+_QUEUE_HOOK = """#!/bin/sh
+while read -r old new ref; do
+    grep -qxF "$ref" queued-branches || continue
+    echo "error: GH006: Protected branch update failed for $ref."
+    echo "- A pull request for this branch has been added to a merge queue. Branches that"
+    echo "  are queued for merging cannot be updated."
+    exit 1
+done
+"""
 
 
 @cache
@@ -108,6 +118,8 @@ class FakeGitHub(ThreadingHTTPServer):
         self.threads = []  # review threads, which show on every pull request unless they have a `pull`
         self.suites = []  # check suites, which show on every commit
         self.checks = {}  # commit -> its check runs and statuses
+        self.protected_checks = []  # the names that the base branch's protection requires
+        self.ruleset_checks = []  # the names that a ruleset requires
         self.logs = {}  # job id -> its log
         self.renamed = {}  # an owner's old login -> the new one
         self.errors = []  # those that come with the data about pull requests
@@ -168,6 +180,41 @@ class FakeGitHub(ThreadingHTTPServer):
         origin.git("branch", "-D", pull["headRefName"])
         pull |= {"state": "MERGED", "mergedHead": head}
 
+    def enqueue(self, number=1):
+        """Add a pull request to the merge queue, which locks its branch. Return the commit that the queue checks."""
+        pull = self.pulls[number - 1]
+        base = pull["baseRefName"]
+        tree = self.origin.git("merge-tree", "--write-tree", base, self.head(number))
+        entry = f"MQE_{number}_{len(pull['removals'])}"
+        commit = self.origin.git("commit-tree", tree, "-p", base, "-m", entry)
+        pull["mergeQueueEntry"] = {"id": entry, "commit": commit}
+        self._lock_queued_branches()
+        return commit
+
+    def dequeue(self, reason, number=1):
+        """Remove a pull request from the merge queue. With the reason "merged", the queue's commit lands."""
+        pull = self.pulls[number - 1]
+        entry = pull["mergeQueueEntry"]
+        event = {
+            "__typename": "RemovedFromMergeQueueEvent",
+            "id": f"removal of {entry['id']}",
+            "reason": reason,
+            "beforeCommit": None
+            if reason == "merge_conflict"
+            else lambda _info: self._commit(entry["commit"]),
+        }
+        changes = {"mergeQueueEntry": None, "removals": [*pull["removals"], event]}
+        if reason == "merged":
+            self.origin.git("update-ref", f"refs/heads/{pull['baseRefName']}", entry["commit"])
+            changes |= {"state": "MERGED", "mergedHead": self.head(number)}
+        pull |= changes
+        self._lock_queued_branches()
+
+    def _lock_queued_branches(self):
+        queued = [pull["headRefName"] for pull in self.pulls if pull["mergeQueueEntry"]]
+        self.origin.write("queued-branches", "".join(f"refs/heads/{branch}\n" for branch in queued))
+        self.origin.write("hooks/pre-receive", _QUEUE_HOOK, executable=True)
+
     def pull(self, number):
         return self.pulls[number - 1] | {"base": self.pulls[number - 1]["baseRefName"]}
 
@@ -206,6 +253,9 @@ class FakeGitHub(ThreadingHTTPServer):
             "url": f"http://{HOST}/{home}/shop/pull/{number}",
             "state": "OPEN",
             "mergeable": "MERGEABLE",
+            "mergeQueueEntry": None,
+            "removals": [],  # from the merge queue
+            "timelineItems": lambda _info, last, **_: {"nodes": self.pulls[number - 1]["removals"][-last:]},
         }
         self.pulls.append(
             fields | assigned | {"headRefName": branch, "headRepositoryOwner": self._owner(owner or home)}
@@ -248,6 +298,7 @@ class FakeGitHub(ThreadingHTTPServer):
             threads = [thread for thread in self.threads if thread.get("pull", number) == number]
             extra = {
                 "headRefOid": head,
+                "baseRef": self._base_ref(),
                 "commits": {"nodes": [{"commit": self._commit(head)}]},
                 "reviewThreads": _paginated([{"diffSide": "RIGHT"} | thread for thread in threads]),
                 "reviews": {"totalCount": len(threads)},
@@ -271,6 +322,21 @@ class FakeGitHub(ThreadingHTTPServer):
             "pullRequest": by_number,
             "object": lambda _info, oid: self._commit(oid),
         }
+
+    def _base_ref(self):
+        required = [{"context": name} for name in self.ruleset_checks]
+        rules = [
+            {"parameters": None},
+            {"parameters": {"__typename": "MergeQueueParameters"}},
+            {
+                "parameters": {
+                    "__typename": "RequiredStatusChecksParameters",
+                    "requiredStatusChecks": required,
+                }
+            },
+        ]
+        protection = {"requiredStatusCheckContexts": self.protected_checks} if self.protected_checks else None
+        return {"refUpdateRule": protection, "rules": {"nodes": rules}}
 
     def _commit(self, oid):
         rollup = {"contexts": _paginated(self.checks[oid])} if self.checks.get(oid) else None

@@ -130,4 +130,7 @@ def test_an_issue_becomes_a_pull_request(project, github, browser):
         page.get_by_role("heading", name="Inbox").wait_for()
         page.locator(".cards .name").click()
         expect(page.get_by_role("link", name="Pull request #1")).to_be_visible()
+        github.enqueue()
+        project.woodlot("sync")
+        expect(page.get_by_role("link", name="Pull request #1, in the merge queue")).to_be_visible()
     assert f"#{number}" in github.pull(1)["body"] or f"/{number}" in github.pull(1)["body"]

@@ -13,6 +13,7 @@ from woodlot.cli.terminal import styled
 from woodlot.model.features.display_state import waiting_since
 from woodlot.model.features.record import Feature, PullRequest
 from woodlot.model.features.view import FeatureDetail, FeatureView, RepositoryView
+from woodlot.model.landing import merge_queue
 from woodlot.model.sessions.pipeline import Stage
 from woodlot.model.sessions.question import Question
 from woodlot.model.sessions.stalls import STOPPED_AND_SAID
@@ -218,7 +219,7 @@ def _describe_ports(ports: dict[str, int]) -> str:
 def _describe_pull_request(pr: PullRequest | None) -> str:
     if pr is None:
         return ""
-    return _join_nonempty(pr.url, "merged" if pr.merged else f"CI {pr.ci_status}")
+    return _join_nonempty(pr.url, "merged" if pr.merged else merge_queue.progress(pr))
 
 
 def _describe_branch(view: FeatureDetail | RepositoryView, *names: str) -> str:

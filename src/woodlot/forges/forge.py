@@ -49,6 +49,7 @@ class OpenPull(NamedTuple):
     url: str
     body: str
     base: str
+    last_removal: str = ""  # the id of its latest removal from a merge queue
 
 
 class ForgeComment(NamedTuple):

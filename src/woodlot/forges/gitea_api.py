@@ -114,7 +114,7 @@ class Api:
 
 
 def _token_from_tea(server: str, env: Environment) -> str:
-    """Return the token that Gitea's command-line tool `tea` has saved for this server, or "" if it has no login there."""
+    """Return the token that Gitea's command-line tool `tea` has for this server, or "" if it has no login there."""
     home = Path(env.get("HOME", "/"))
     folders = [Path(env.get("XDG_CONFIG_HOME") or home / ".config"), home / "Library/Application Support"]
     for folder in folders:

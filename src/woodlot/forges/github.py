@@ -14,8 +14,10 @@ from woodlot.forges.forge import (
     reporting_incomplete_replies,
     request_timeout,
 )
+from woodlot.forges.github_checks import Node, missing_checks, parse_checks
 from woodlot.model.errors import BadInput, External, WoodlotError
-from woodlot.model.landing.ci import Check, adds_to_its_jobs, latest_runs, workflow_check
+from woodlot.model.landing.ci import Check
+from woodlot.model.landing.merge_queue import Removal
 from woodlot.model.landing.pull_requests import PullRequestStatus
 from woodlot.model.spawning.issues import Issue
 from woodlot.system import programs
@@ -24,7 +26,7 @@ from woodlot.system.programs import Result
 from woodlot.system.remotes import ForgeRepository
 
 _LOGGED_OUT = 4  # gh's exit code
-_CHECK_FIELDS = {"statusCheckRollup", "checkSuites"}
+_CHECK_FIELDS = {"statusCheckRollup", "checkSuites", "baseRef"}
 _FRAGMENTS = {"...checks": queries.CHECKS, "...suites": queries.SUITES}
 _ALLOW_COLOURS = "--allow-escape-sequences"
 # What gh's error says, what that means, and what to do.
@@ -83,7 +85,10 @@ class GitHub:
         pull = pulls_by_owner.get(fork.owner.lower()) or pulls_by_owner.get(self._current_owner(fork).lower())
         if not pull:
             return None
-        return OpenPull(pull["id"], pull["number"], pull["url"], pull["body"], pull["baseRefName"])
+        last_removal = _last_removal(pull).get("id", "")
+        return OpenPull(
+            pull["id"], pull["number"], pull["url"], pull["body"], pull["baseRefName"], last_removal
+        )
 
     def _current_owner(self, fork: ForgeRepository) -> str:
         """Ask who owns a repository now. After a rename or a transfer, its old address works but replies differ."""
@@ -125,7 +130,12 @@ class GitHub:
 
     def _pull_status(self, number: int, pull: dict[str, Any]) -> PullRequestStatus:
         """Return the status in one pull request's part of a reply, after fetching any further pages of checks."""
-        checks = self._checks(pull)  # first, as a later page may be hidden too
+        commits = (node["commit"] for node in pull["commits"]["nodes"] or [] if node)
+        head: Node = next((commit for commit in commits if commit["oid"] == pull["headRefOid"]), {})
+        # These come first, as a later page may be hidden too.
+        contexts = self._contexts(head)
+        checks = parse_checks(contexts, self._suites(head))
+        removal = self._removal(pull)
         return PullRequestStatus(
             pull["state"],
             pull["headRefOid"],
@@ -134,7 +144,23 @@ class GitHub:
             activity=str((pull["reviews"] or {}).get("totalCount") or ""),
             conflicting={"CONFLICTING": True, "MERGEABLE": False}.get(pull["mergeable"]),
             hidden=self._hidden.get(f"pull{number}") or self._hidden.pop("object", ""),
+            missing=missing_checks(pull["baseRef"], contexts),
+            queued=pull["mergeQueueEntry"] is not None,
+            removal=removal,
         )
+
+    def _removal(self, pull: dict[str, Any]) -> Removal | None:
+        """Return a pull request's latest removal from the merge queue, unless that was to merge it."""
+        event = _last_removal(pull)
+        reason = (event.get("reason") or "").lower()
+        if not event or reason == "merged":
+            return None
+
+        commit = event["beforeCommit"] or {}  # the queue's own; there is none after a conflict
+        checks = parse_checks(self._contexts(commit), self._suites(commit))
+        # They are kept apart from the head's checks of the same names.
+        checks = [check._replace(source=f"queue {check.source}", commit=commit["oid"]) for check in checks]
+        return Removal(event["id"], reason, checks)
 
     def job_log(self, check: Check) -> str:
         _, owner, name = self.repository
@@ -203,44 +229,29 @@ class GitHub:
                 return pages
             after = page_info["endCursor"]
 
-    def _checks(self, pull: dict[str, Any]) -> list[Check]:
-        """Return the checks of a pull request's head: its jobs, and the workflow runs that those do not account for."""
-        commits = (node["commit"] for node in pull["commits"]["nodes"] or [] if node)
-        head: dict[str, Any] = next((commit for commit in commits if commit["oid"] == pull["headRefOid"]), {})
-        jobs = self._jobs(head)
-        checks = list(jobs)
-        for workflow in latest_runs(self._workflows(head)):
-            own_jobs = [job for job in jobs if job.source == workflow.source]
-            if adds_to_its_jobs(workflow, own_jobs):
-                checks.append(workflow)
-        return checks
-
-    def _jobs(self, commit: dict[str, Any]) -> list[Check]:
+    def _contexts(self, commit: Node) -> list[Node]:
         """Return the commit's check runs and statuses, from all pages."""
-        jobs = []
+        nodes = []
         rollup = commit.get("statusCheckRollup")
         while rollup:
-            jobs += [_parse_check(node) for node in rollup["contexts"]["nodes"] if node]
+            nodes += [node for node in rollup["contexts"]["nodes"] if node]
             page = rollup["contexts"]["pageInfo"]
             if not page["hasNextPage"]:
                 break
             rollup = self._next_page("Checks", queries.MORE_CHECKS, commit, page)["statusCheckRollup"]
-        return jobs
+        return nodes
 
-    def _workflows(self, commit: dict[str, Any]) -> list[Check]:
-        """Return the commit's workflow runs, from all pages."""
-        workflows = []
+    def _suites(self, commit: Node) -> list[Node]:
+        """Return the commit's check suites, from all pages."""
+        nodes = []
         suites = commit.get("checkSuites")
         while suites:
-            # GitHub also opens a suite for each installed app, which stays queued if the app runs nothing.
-            workflows += [
-                _parse_workflow(suite) for suite in suites["nodes"] or [] if suite and suite["workflowRun"]
-            ]
+            nodes += [node for node in suites["nodes"] or [] if node]
             page = suites["pageInfo"]
             if not page["hasNextPage"]:
                 break
             suites = self._next_page("Suites", queries.MORE_SUITES, commit, page)["checkSuites"]
-        return workflows
+        return nodes
 
     def _next_page(self, name: str, fields: str, commit: dict[str, Any], page: dict[str, Any]) -> Any:
         """Query `fields` of a commit again, for the page after the one whose `pageInfo` is `page`."""
@@ -280,6 +291,8 @@ class GitHub:
             has_data = any(reply["data"].values())
             if has_data and all(_CHECK_FIELDS & set(error["path"]) for error in errors):
                 for error in errors:
+                    if "baseRef" in error["path"]:
+                        continue  # a token that may not read the branch's rules still sees every check that ran
                     self._hidden[error["path"][1]] = f"GitHub hides some checks: {error['message']}"
                 return dict(reply["data"])
         except (ValueError, KeyError, TypeError, AttributeError):
@@ -323,52 +336,10 @@ class GitHub:
         )
 
 
-def _parse_check(node: dict[str, Any]) -> Check:
-    """Return the check for a node that is either a commit status or a check run."""
-    if "context" in node:
-        return Check(
-            node["context"], node["state"], summary=node["description"] or "", url=node["targetUrl"] or ""
-        )
-
-    suite = node["checkSuite"] or {}
-    app = (suite.get("app") or {}).get("slug", "")
-    run = suite.get("workflowRun")
-    if run:
-        name = f"{run['workflow']['name']} / {node['name']}"
-        source = _run_source(run)
-    else:
-        name = node["name"]
-        source = f"app {app}"
-    conclusion = node["conclusion"] if node["status"] == "COMPLETED" else None
-
-    return Check(
-        name=name,
-        conclusion=conclusion or "",
-        run=node["databaseId"] or 0,
-        source=source,
-        has_log=app == "github-actions",
-        summary="\n".join(text for text in (node["title"], node["summary"]) if text),
-        url=node["detailsUrl"] or "",
-    )
-
-
-def _parse_workflow(suite: dict[str, Any]) -> Check:
-    """Return a check that stands for the whole workflow run of a check suite."""
-    run = suite["workflowRun"]
-    conclusion = suite["conclusion"] or ""
-    # A run that awaits approval will not finish by itself, whatever its status.
-    if suite["status"] != "COMPLETED" and conclusion != "ACTION_REQUIRED":
-        conclusion = ""
-    name = run["workflow"]["name"]
-    return workflow_check(
-        name, conclusion, run=run["databaseId"] or 0, source=_run_source(run), url=run["url"]
-    )
-
-
-def _run_source(run: dict[str, Any]) -> str:
-    """Return what identifies a workflow run among a commit's checks: its workflow and its event."""
-    # By id, since two workflow files may have the same name.
-    return f"{run['workflow']['id']} {run['event']}"
+def _last_removal(pull: dict[str, Any]) -> dict[str, Any]:
+    """Return the event of a pull request's latest removal from the merge queue. Empty if it has had none."""
+    events = pull["timelineItems"]["nodes"] or [None]
+    return events[-1] or {}
 
 
 def _parse_comment(thread: dict[str, Any], comment: dict[str, Any]) -> ForgeComment:

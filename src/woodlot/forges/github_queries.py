@@ -6,7 +6,7 @@ fragment checks on StatusCheckRollupContextConnection {
   nodes {
     ... on CheckRun {
       name status conclusion databaseId detailsUrl title summary
-      checkSuite { app { slug } workflowRun { event workflow { id name } } }
+      checkSuite { app { slug } workflowRun { databaseId event workflow { id name } } }
     }
     ... on StatusContext { context state description targetUrl }
   }
@@ -23,6 +23,20 @@ PULL = """pull%(number)d: pullRequest(number: %(number)d) {
     statusCheckRollup { contexts(first: 100) { ...checks } }
     checkSuites(first: 100) { ...suites }
   } } }
+  baseRef {
+    refUpdateRule { requiredStatusCheckContexts }
+    rules(first: 100) { nodes { parameters {
+      ... on RequiredStatusChecksParameters { requiredStatusChecks { context } }
+    } } }
+  }
+  mergeQueueEntry { id }
+  timelineItems(last: 1, itemTypes: [REMOVED_FROM_MERGE_QUEUE_EVENT]) { nodes {
+    ... on RemovedFromMergeQueueEvent { id reason beforeCommit {
+      oid
+      statusCheckRollup { contexts(first: 100) { ...checks } }
+      checkSuites(first: 100) { ...suites }
+    } }
+  } }
 }"""
 MORE_CHECKS = """object(oid: $commit) {
   ... on Commit { statusCheckRollup { contexts(first: 100, after: $after) { ...checks } } }
@@ -31,7 +45,12 @@ MORE_SUITES = """object(oid: $commit) {
   ... on Commit { checkSuites(first: 100, after: $after) { ...suites } }
 }"""
 OPEN_PULLS = """pullRequests(headRefName: $branch, states: OPEN, first: 100) {
-  nodes { id number url body baseRefName headRepositoryOwner { login } }
+  nodes {
+    id number url body baseRefName headRepositoryOwner { login }
+    timelineItems(last: 1, itemTypes: [REMOVED_FROM_MERGE_QUEUE_EVENT]) { nodes {
+      ... on RemovedFromMergeQueueEvent { id }
+    } }
+  }
 }"""
 THREADS = """pullRequest(number: $number) {
   latestOpinionatedReviews(first: 100) { nodes { state author { login } body } }

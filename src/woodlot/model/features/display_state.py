@@ -14,6 +14,7 @@ from woodlot.model.checks.status import needs_anyway
 from woodlot.model.features.lifecycle import PREPARING, Phase, Purpose
 from woodlot.model.features.names import command, landing_command
 from woodlot.model.features.record import Feature, Need, Status
+from woodlot.model.landing import merge_queue
 from woodlot.model.landing.ci import CiStatus
 from woodlot.model.landing.pull_requests import is_pushed
 from woodlot.model.sessions.activity import Activity
@@ -132,6 +133,9 @@ def display_state(feature: Feature, activity: Activity, observed: Observed) -> D
         shown = replace(shown, reason=feature.outside_note)
     if shown.state in _AT_WORK and (shown.reason or activity is not Activity.WAITING):
         shown = replace(shown, reason=_join_reasons(_setback_reason(feature), shown.reason))
+    queue_note = _merge_queue_note(feature)
+    if queue_note not in shown.reason:
+        shown = with_note(shown, queue_note)
     if feature.trouble and not observed.busy:
         return with_trouble(shown, feature.trouble)
     return shown
@@ -139,6 +143,16 @@ def display_state(feature: Feature, activity: Activity, observed: Observed) -> D
 
 def _join_reasons(*reasons: str) -> str:
     return "; ".join(reason for reason in reasons if reason)
+
+
+def _merge_queue_note(feature: Feature) -> str:
+    """Say that the merge queue has removed the feature's pull request or holds an earlier commit, or return ""."""
+    pr = feature.pr
+    if pr is None or not feature.tracked:
+        return ""
+    if pr.in_merge_queue and not is_pushed(feature):
+        return f"pull request #{pr.number} is in the merge queue, and takes no push until it is removed there"
+    return merge_queue.removal_note(pr)
 
 
 def _waiting_for_person(feature: Feature, state: State, verb: str, reason: str = "") -> DisplayState:
@@ -257,7 +271,7 @@ def _pull_request_state(feature: Feature) -> DisplayState | None:
         return _waiting_for_person(feature, State.PR_NEEDS_YOU, verb, reason)
 
     if is_pushed(feature):
-        detail = f"PR #{pr.number}: CI {pr.ci_status}"
+        detail = f"PR #{pr.number}: {merge_queue.progress(pr)}"
         return DisplayState(State.PULL_REQUEST, reason=pr.problem, detail=detail)
     return None
 

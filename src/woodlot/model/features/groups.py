@@ -133,9 +133,9 @@ def _with_most_pressing_pull_request(summary: Feature, members: Sequence[Feature
     return replace(summary, pr=worst.pr, approval=worst.approval)
 
 
-def _ci_rank(member: Feature) -> int:
+def _ci_rank(member: Feature) -> tuple[bool, int]:
     assert member.pr is not None
-    return _CI_WORST_FIRST.index(CiStatus(member.pr.ci_status))
+    return member.pr.in_merge_queue, _CI_WORST_FIRST.index(CiStatus(member.pr.ci_status))
 
 
 def early_landing_note(members: Sequence[Feature]) -> str:

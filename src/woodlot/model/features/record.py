@@ -76,7 +76,7 @@ class PullRequest(Record, frozen=True):
     last_ci_result: str = ""  # "passing" or "failing", and its commit; each result is logged once
     reported: tuple[str, ...] = ()  # the commit and name of each failed check that the agent was told about
     rounds: tuple[str, ...] = ()  # the commits whose CI failures were sent back to the agent
-    problem: str = ""  # why the last poll of the forge failed
+    problem: str = ""  # why the last poll of the forge failed, or could not tell whether CI passes
     checked: str = ""  # the summary of the check of `pushed`
     with_task: bool = False  # the person has chosen to publish the task and the plan
     server: str = ""  # the accepted address of its Gitea; empty for GitHub
@@ -88,6 +88,10 @@ class PullRequest(Record, frozen=True):
     activity: str = ""  # a value that changes when the forge may have new review comments
     imported_comments: tuple[str, ...] = ()  # a digest of each review comment that has been imported
     unanswered: tuple[str, ...] = ()  # the digests of unresolved comments that came since the last `pr`
+    in_merge_queue: bool = False  # it is in GitHub's merge queue, according to the last poll
+    removal_reason: str = ""  # why the merge queue removed it; empty once it is queued or pushed again
+    last_removal: str = ""  # the id of the latest removal from the merge queue that has been seen
+    removed_head: str = ""  # its head at that removal; empty if the removal came before the last push
 
 
 class Need(StrEnum):

@@ -5,5 +5,5 @@ another, `stacks` says when its parent has a new version to follow.
 
 For a pull request, `pull_requests` first writes the description. Each poll of the forge then gives a
 `PullRequestStatus`. `ci` reduces its checks to one `CiStatus`, and `pull_requests` decides whether the failures go
-back to the agent or the feature needs a person.
+back to the agent or the feature needs a person. `merge_queue` adds what GitHub's merge queue did with it.
 """

@@ -44,7 +44,7 @@ class Check(NamedTuple):
     has_log: bool = False
     summary: str = ""
     url: str = ""
-    commit: str = ""  # for a forge that needs it to find the log
+    commit: str = ""  # the commit that it ran on; may be empty if that is the pull request's head
 
     @property
     def result(self) -> Result:
@@ -81,14 +81,19 @@ def adds_to_its_jobs(workflow: Check, jobs: Iterable[Check]) -> bool:
 
 def ci_status(checks: Iterable[Check], *, just_pushed: bool) -> CiStatus:
     """Return the overall status of a commit's checks."""
-    results = {check.result for check in latest_runs(checks)}
-    if not results:  # checks take a moment to appear after a push; later, there is nothing to go by
-        return CiStatus.PENDING if just_pushed else CiStatus.UNKNOWN
+    results = {check.result for check in latest_runs(checks) if check.conclusion != "SKIPPED"}
+    if not results:
+        return status_without_checks(just_pushed=just_pushed)
     if Result.FAILED in results:
         return CiStatus.FAILING
     if Result.PENDING in results:
         return CiStatus.PENDING
     return CiStatus.FAILING if Result.STOPPED in results else CiStatus.PASSING
+
+
+def status_without_checks(*, just_pushed: bool) -> CiStatus:
+    """Return the status of a commit on which checks have not run. After a push, they take a moment to appear."""
+    return CiStatus.PENDING if just_pushed else CiStatus.UNKNOWN
 
 
 def failed_step_tail(log: str) -> str:

@@ -10,7 +10,17 @@ from woodlot.model.evidence.result import Evidence
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.names import command
 from woodlot.model.features.record import Feature, Need, PullRequest
-from woodlot.model.landing.ci import MAX_ROUNDS, Check, CiStatus, Result, ci_status, latest_runs
+from woodlot.model.landing import merge_queue
+from woodlot.model.landing.ci import (
+    MAX_ROUNDS,
+    Check,
+    CiStatus,
+    Result,
+    ci_status,
+    latest_runs,
+    status_without_checks,
+)
+from woodlot.model.landing.merge_queue import Removal
 from woodlot.model.text import counted, listed, printable, shortened
 from woodlot.model.transitions import blocks
 
@@ -30,6 +40,9 @@ class PullRequestStatus(NamedTuple):
     activity: str = ""  # changes when there may be new review comments
     conflicting: bool | None = False  # None while the forge works it out
     hidden: str = ""  # why some of its checks cannot be read
+    missing: tuple[str, ...] = ()  # the required checks that have not reported
+    queued: bool = False  # it is in the merge queue
+    removal: Removal | None = None  # its latest removal from the merge queue, which may be long past
 
 
 UNPUSHED_CHANGES = "the worktree has changes that were not in the pull request"
@@ -74,6 +87,8 @@ def record_poll(feature: Feature, polled: PullRequestStatus, now: str, *, just_p
 
     if polled.conflicting is not None:
         pr = replace(pr, conflicting=polled.conflicting)
+    queued = polled.queued and polled.state == "OPEN"
+    pr = merge_queue.record(pr, polled.head, _standing_removal(pr, polled), queued=queued)
     status = _effective_ci_status(pr, polled, just_pushed=just_pushed)
     if status in (CiStatus.PASSING, CiStatus.FAILING):
         pr = replace(pr, last_ci_result=f"{status} {polled.head}")
@@ -81,7 +96,7 @@ def record_poll(feature: Feature, polled: PullRequestStatus, now: str, *, just_p
         pr,
         ci_status=status,
         last_checked=now,
-        problem=printable(polled.hidden),
+        problem=printable(polled.hidden or _why_nothing_is_known(polled, status)),
         closed=polled.state == "CLOSED",
     )
     feature = replace(feature, pr=pr)
@@ -94,9 +109,40 @@ def record_poll(feature: Feature, polled: PullRequestStatus, now: str, *, just_p
     return blocks.block(feature, Need.PR, reason, now)
 
 
+def _standing_removal(pr: PullRequest, polled: PullRequestStatus) -> Removal | None:
+    """Return the removal from the merge queue that the pull request has not moved on from, if there is one."""
+    if polled.removal is None or polled.queued or polled.state != "OPEN":
+        return None
+    return polled.removal if merge_queue.is_about(polled.removal, pr, polled.head) else None
+
+
+def _failed_checks(pr: PullRequest, polled: PullRequestStatus) -> list[Check]:
+    """Return the head's failed checks, and those for which the merge queue removed it."""
+    failed = [check for check in latest_runs(polled.checks) if check.result is Result.FAILED]
+    removal = _standing_removal(pr, polled)
+    return failed + removal.failures if removal else failed
+
+
+def _why_nothing_is_known(polled: PullRequestStatus, status: CiStatus) -> str:
+    """Name the checks whose absence leaves the status unknown, or return ""."""
+    if status is not CiStatus.UNKNOWN:
+        return ""
+    if polled.missing:
+        return f"required checks have not reported: {listed(polled.missing)}"
+    if polled.checks and all(check.conclusion == "SKIPPED" for check in polled.checks):
+        return "every check was skipped"
+    return ""
+
+
 def _effective_ci_status(pr: PullRequest, polled: PullRequestStatus, *, just_pushed: bool) -> CiStatus:
-    """Return the status of the polled checks, which cannot pass while a conflict or a hidden check leaves doubt."""
+    """Return the status of the polled checks, which cannot pass during a conflict, or with one hidden or missing."""
+    removal = _standing_removal(pr, polled)
+    if removal and removal.is_for_checks:
+        return CiStatus.FAILING
+
     status = ci_status(polled.checks, just_pushed=just_pushed)
+    if status is CiStatus.PASSING and polled.missing:
+        status = status_without_checks(just_pushed=just_pushed)
     if (polled.hidden or pr.conflicting) and status is not CiStatus.FAILING:
         return CiStatus.UNKNOWN  # workflows do not start during a conflict, so the rest prove nothing
 
@@ -112,11 +158,7 @@ def unreported_failures(feature: Feature, polled: PullRequestStatus) -> list[Che
     superseded = feature.phase is Phase.REVIEW and not is_pushed(feature)  # a newer change awaits the person
     if polled.state != "OPEN" or polled.head != pr.pushed or superseded or _out_of_rounds(pr):
         return []
-    return [
-        check
-        for check in latest_runs(polled.checks)
-        if check.result is Result.FAILED and _report_key(pr, check) not in pr.reported
-    ]
+    return [check for check in _failed_checks(pr, polled) if _report_key(pr, check) not in pr.reported]
 
 
 def record_reported_failures(feature: Feature, failures: list[Check]) -> Feature:
@@ -128,8 +170,9 @@ def record_reported_failures(feature: Feature, failures: list[Check]) -> Feature
 
 
 def _report_key(pr: PullRequest, check: Check) -> str:
-    """Return the key under which a failed check of the pushed commit is recorded as reported."""
-    return f"{pr.pushed[:12]} {check.name}"
+    """Return the key under which a failed check is recorded as reported."""
+    commit = check.commit or pr.pushed
+    return f"{commit[:12]} {check.name}"
 
 
 def _out_of_rounds(pr: PullRequest) -> bool:
@@ -160,6 +203,8 @@ def _why_person_is_needed(feature: Feature, polled: PullRequestStatus, status: C
         return f"pull request #{pr.number} now goes into {printable(polled.base)}, not {feature.target}"
     if pr.conflicting and not needs_retargeting(feature):
         return f"pull request #{pr.number} conflicts with {feature.target}; run `{command('update', feature.name)}`"
+    if pr.removal_reason and not unreported_failures(feature, polled):
+        return merge_queue.removal_note(pr)
     if status is CiStatus.FAILING:
         reason = _why_agent_cannot_fix(feature, polled)
         if reason:
@@ -173,7 +218,7 @@ def _why_person_is_needed(feature: Feature, polled: PullRequestStatus, status: C
 def _why_agent_cannot_fix(feature: Feature, polled: PullRequestStatus) -> str:
     """Return why failing CI cannot be left to the agent, or "" if it can."""
     pr = pr_of(feature)
-    failed = [check.name for check in latest_runs(polled.checks) if check.result is Result.FAILED]
+    failed = [check.name for check in _failed_checks(pr, polled)]
     if polled.head != pr.pushed:
         return (
             f"CI fails on a commit that someone else pushed; `{command('update', feature.name)}` brings it in"

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from woodlot.model.features.lifecycle import PREPARING, Phase
 from woodlot.model.features.record import Feature, Need, Status
+from woodlot.model.landing import merge_queue
 from woodlot.model.landing.conflict_rules import is_for_agent_to_resolve
 from woodlot.model.landing.stacks import has_moved_on
 from woodlot.model.sessions.activity import STARTUP_SECONDS, Activity, ActivityState
@@ -233,7 +234,11 @@ def notification_reasons(feature: Feature) -> dict[str, str]:
         reasons[f"outside {len(feature.changed_outside)}"] = feature.outside_note
     if feature.trouble:
         reasons["trouble"] = feature.trouble
-    if feature.block and (feature.holder or feature.pr or feature.host):
+    # A removal is announced also if the agent deals with it, and only once if it blocks the feature.
+    removal = merge_queue.removal_note(feature.pr) if feature.pr and feature.tracked else ""
+    if feature.pr and removal:
+        reasons[f"{merge_queue.NOTIFICATION} {feature.pr.last_removal}"] = removal
+    if feature.block and feature.block.reason != removal and (feature.holder or feature.pr or feature.host):
         reasons[f"{feature.block.need} {feature.waiting_since}"] = feature.block.reason
     return reasons
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from woodlot.model.features.record import Block, Feature, Need, Status
+from woodlot.model.landing import merge_queue
 
 
 def block(feature: Feature, need: Need, reason: str, now: str) -> Feature:
@@ -25,6 +26,13 @@ def unblock(feature: Feature, *needs: Need) -> Feature:
 def record_notified(feature: Feature, needs: Iterable[str]) -> Feature:
     """Record the keys of the needs that the person has been notified of."""
     return replace(feature, notified=tuple(needs))
+
+
+def forget_notifications(feature: Feature) -> Feature:
+    """Let each need be announced again, except a removal from the merge queue, which outlasts a round of work."""
+    return record_notified(
+        feature, (key for key in feature.notified if key.startswith(merge_queue.NOTIFICATION))
+    )
 
 
 def clear_checkpoint_error(feature: Feature) -> Feature:

@@ -13,6 +13,7 @@ from woodlot.model.features.lifecycle import PREPARING, Phase
 from woodlot.model.features.record import Feature, Need, PendingDecision, Review, Status
 from woodlot.model.review.request_id import request_id
 from woodlot.model.sessions.pipeline import Stage
+from woodlot.model.transitions.blocks import forget_notifications
 from woodlot.model.transitions.phases import clear_work_state
 from woodlot.model.transitions.reviews import carry_approval, withdraw_request
 
@@ -64,7 +65,7 @@ def mirror_host_record(local: Feature, on_host: Feature, *, at_work: bool, now: 
         if not is_same_request:
             local = replace(withdraw_request(local), host_request_id="", background_checks=(), opinion=None)
     if local.phase is Phase.REVIEW and not in_review_on_host:
-        local = replace(local, notified=())
+        local = forget_notifications(local)
 
     if not local.blocked_by(Need.PR) and on_host.open:
         local = replace(local, status=on_host.status, block=on_host.block)

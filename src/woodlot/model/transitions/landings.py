@@ -198,9 +198,10 @@ def track_pull_request(feature: Feature, latest: PullRequest) -> Feature:
 
 
 def record_poll_error(feature: Feature, reason: str) -> Feature:
-    """Record why the pull request could not be polled, which makes its CI status unknown."""
+    """Record why the pull request could not be polled, which leaves its CI and its place in a queue unknown."""
     assert feature.pr is not None
-    return replace(feature, pr=replace(feature.pr, ci_status=CiStatus.UNKNOWN, problem=reason))
+    pr = replace(feature.pr, ci_status=CiStatus.UNKNOWN, in_merge_queue=False, problem=reason)
+    return replace(feature, pr=pr)
 
 
 def record_retarget_error(feature: Feature, reason: str) -> Feature:

@@ -20,7 +20,7 @@ from woodlot.model.features.record import (
 )
 from woodlot.model.sessions.pipeline import Stage, next_stage
 from woodlot.model.transitions import measurements
-from woodlot.model.transitions.blocks import block, unblock
+from woodlot.model.transitions.blocks import block, forget_notifications, unblock
 from woodlot.model.transitions.phases import (
     BackgroundCheck,
     clear_background_check,
@@ -143,7 +143,8 @@ def reopen(feature: Feature) -> Feature:
     """Move the feature from review back to implementing, and void any approval. This is the only step back."""
     refuse_outside_review(feature)
     feature = measurements.cancel(feature)
-    return replace(withdraw_request(unblock(feature)), phase=Phase.IMPLEMENTING, landing=None, notified=())
+    feature = forget_notifications(feature)
+    return replace(withdraw_request(unblock(feature)), phase=Phase.IMPLEMENTING, landing=None)
 
 
 def carry_approval(feature: Feature, *, base: str, tree: str, commit: str) -> Feature:

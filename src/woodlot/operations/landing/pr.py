@@ -47,6 +47,8 @@ from woodlot.system.remotes import ForgeRepository
 
 _TEMPLATE_PATH = re.compile(r"(\.github/|docs/)?pull_request_template\.(md|txt)", re.IGNORECASE)
 _LONGEST_TITLE = 256
+# Other protections of a branch also refuse with GH006. GitHub wraps its text, and git starts each line with "remote:".
+_LOCKED_BY_QUEUE = re.compile(r"GH006.*queued\s+(remote:\s+)?for\s+(remote:\s+)?merging", re.DOTALL)
 
 
 @operation("pr")
@@ -155,7 +157,8 @@ def _open_and_track(
         body = pull_requests.in_template(description, _template(workspace, target_tip))
         title = masked(_title(git, approval.commit), _secrets(workspace))
         forge.create_pull(head_repository, feature.branch, feature.target, title, body, draft=draft)
-        pull = forge.find_open_pull(head_repository, feature.branch)
+    # It is read again after the push, so that no earlier removal from the merge queue is laid to this commit.
+    pull = forge.find_open_pull(head_repository, feature.branch) or pull
     if pull is None:
         raise External(
             f"{forge.name} does not show the new pull request yet", hint=command("pr", feature.name)
@@ -179,6 +182,7 @@ def _open_and_track(
         server=server,
         base=feature.target,
         approved_at=approval.at,
+        last_removal=pull.last_removal,
     )
     workspace.update(lambda current: landings.track_pull_request(current, record), did="pr", anyway=anyway)
     Schedule(fleet.home, workspace.repository.git_dir).hurry()
@@ -343,12 +347,23 @@ def _push(workspace: Workspace, remote: str, commit: str, target_tip: str) -> No
     workspace.fleet.report.step(f"Pushing {commit[:10]} to {remote}")
     try:
         remotes.push(git, remote, commit, feature.branch, expected=remote_tip)
-    except External:
+    except External as error:
         # `drop` never rewrites a pushed commit, and this one may have been rejected for a secret in it.
         with suppress(External):
             if fetch(workspace.fleet, workspace.repository, remote, feature.branch) == remote_tip:
                 workspace.update(lambda current: landings.cancel_push(current, feature.pushed))
+        if _LOCKED_BY_QUEUE.search(error.output):
+            raise _in_merge_queue_error(feature) from None
         raise
+
+
+def _in_merge_queue_error(feature: Feature) -> WrongState:
+    where = f" at {feature.pr.url}" if feature.pr else ""
+    return WrongState(
+        f"the pull request of {feature.name} is in GitHub's merge queue, which locks its branch."
+        " Nothing was pushed, and the approval stands",
+        hint=f"remove it from the queue{where}, then run `{command('pr', feature.name)}`",
+    )
 
 
 def _others_have_pushed_error(feature: Feature, remote: str) -> Conflict:

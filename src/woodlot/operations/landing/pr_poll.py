@@ -167,12 +167,14 @@ def _send_back_ci_failures(workspace: Workspace, forge: Forge, status: PullReque
     if not failures:
         return
     logs = _logs_by_name(forge, failures[:_MOST_LOGS_PER_MESSAGE])
-    message = prompts.ci_failure(workspace.feature, status.head, [check.name for check in failures], logs)
+    names = [check.name for check in failures]
+    in_queue = status.removal is not None and any(check in status.removal.failures for check in failures)
+    message = prompts.ci_failure(workspace.feature, status.head, names, logs, in_queue=in_queue)
     send_back(
         workspace,
         message,
         along_with=[(workspace, partial(pull_requests.record_reported_failures, failures=failures))],
-        why=workspace.feature.labelled(f"CI failed: {listed(check.name for check in failures)}"),
+        why=workspace.feature.labelled(f"CI failed: {listed(names)}"),
     )
 
 

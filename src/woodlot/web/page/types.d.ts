@@ -63,6 +63,7 @@ export interface PullRequest {
   url: string;
   number: number;
   ciStatus: string;
+  inMergeQueue?: boolean;
 }
 
 /** One repository's part in a feature that spans several. */

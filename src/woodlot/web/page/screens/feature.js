@@ -100,7 +100,10 @@ function repositoryFacts({ name, branch, target, landedCommit, pr }) {
   /** @type {unknown[]} */
   const facts = [branch ? `${name}: ${branch} → ${target}` : name];
   if (landedCommit) facts.push(`landed as ${landedCommit.slice(0, 10)}`);
-  if (pr) facts.push(html`<${ExternalLink} url=${pr.url}>Pull request #${pr.number}, CI ${pr.ciStatus}<//>`);
+  if (pr) {
+    const progress = pr.inMergeQueue ? "in the merge queue" : `CI ${pr.ciStatus}`;
+    facts.push(html`<${ExternalLink} url=${pr.url}>Pull request #${pr.number}, ${progress}<//>`);
+  }
   return facts;
 }
 
