@@ -3,7 +3,7 @@
 import statistics
 import time
 
-from common import scratch_world
+from common import row, scratch_world
 
 
 def until_shown(terminal, text, began):
@@ -13,27 +13,42 @@ def until_shown(terminal, text, began):
     return time.perf_counter() - began
 
 
-def large_change(world, files):
-    """Every other line of 20,000 is replaced, so that each has words to mark."""
-    project, lines = world.project(f"of{files}"), range(20_000 // files)
+def change_of(world, name, files, total_lines):
+    """Every other line is replaced, so that each has words to mark."""
+    project, lines = world.project(name), range(total_lines // files)
     line = "value_{0}_{1} = compute({1}, mode='{2}', retries=3)  # as in the plan\n".format
     project.commit({f"src/m{at:03}.py": "".join(line(at, n, "old") for n in lines) for at in range(files)})
     changed = {
         f"src/m{at:03}.py": "".join(line(at, n, "old" if n % 2 else "new") for n in lines)
         for at in range(files)
     }
-    project.in_review(f"large{files}", changed)
+    project.in_review(name, changed)
     return project
 
 
+def open_review(project, size):
+    """Return a terminal that shows the project's review, and the seconds until its first line of code showed."""
+    began = time.perf_counter()
+    terminal = project.world.terminal(f"woodlot review {project.root.name}", project.root, size)
+    return terminal, until_shown(terminal, "value_0_0 ", began)
+
+
+def time_to_open(project, size):
+    terminal, seconds = open_review(project, size)
+    terminal.press("C-q")
+    terminal.shows("[exit 0]")
+    return seconds
+
+
 def review(world, files, size):
-    project, opens, pages, rows = large_change(world, files), [], [], []
-    for _ in range(7):
-        began, terminal = (
-            time.perf_counter(),
-            world.terminal(f"woodlot review large{files}", project.root, size),
-        )
-        opens.append(until_shown(terminal, "value_0_0 ", began))
+    project, small = change_of(world, "large", files, 20_000), change_of(world, "small", 1, 20)
+    label = f"{files} files, {size[0]} columns"
+    large_opens = lambda _: time_to_open(project, size)
+    row(f"{label}: opens", "a diff of 20 lines", 1.5, large_opens, lambda _: time_to_open(small, size), 9)
+
+    pages, rows = [], []
+    for _ in range(3):
+        terminal, _ = open_review(project, size)
         for key, shown in [("G", f"value_{files - 1}_{20_000 // files - 1} "), ("g", "Message")] * 2:
             began = time.perf_counter()
             terminal.press(key)
@@ -43,10 +58,8 @@ def review(world, files, size):
         rows.append(until_shown(terminal, "Next hunk", began) / 300)
         terminal.press("C-q")
         terminal.shows("[exit 0]")
-    opened, page, row = (statistics.median(times) * 1000 for times in (opens, pages, rows))
-    print(
-        f"{files:3} files, {size[0]} columns: opens {opened:.0f} ms, a screenful {page:.0f} ms, a row {row:.1f} ms"
-    )
+    page_time, row_time = (statistics.median(times) * 1000 for times in (pages, rows))
+    print(f"{label}: a screenful {page_time:.0f} ms, a row {row_time:.1f} ms")
 
 
 def idle(world):

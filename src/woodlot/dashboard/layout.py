@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise, zip_longest
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import replace
 from rich.cells import chop_cells
 
 from woodlot.model.evidence.result import Finding
@@ -19,7 +21,8 @@ _MIN_WIDTH = 8  # columns that text is wrapped to, however narrow the screen
 _MAX_REPLY_ROWS = 6
 
 
-class Cell(NamedTuple):
+# A large diff has tens of thousands of cells and rows, and a Struct is several times quicker to make than a NamedTuple.
+class Cell(Struct, frozen=True, gc=False):
     """The part of a line of code that fits in one row: `text[start:stop]`."""
 
     line: Line
@@ -29,7 +32,7 @@ class Cell(NamedTuple):
     counterpart: str | None  # the line that it replaces, or that replaces it
 
 
-class Row(NamedTuple):
+class Row(Struct, frozen=True, gc=False):
     """One line of the screen. A row of code has cells, and any other row has a label and a text."""
 
     kind: Literal["prose", "file", "hunk", "code", "comment"]
@@ -256,8 +259,11 @@ def _code_rows(file: FileDiff, index: int, width: int, *, split: bool) -> Iterat
 
 def _wrap_code(line: Line, text: str, counterpart: str | None, width: int) -> list[Cell]:
     """Cut a line, which is shown as `text`, into cells of at most `width` columns. An empty line gets one."""
-    if text.isascii():  # each character takes one column, which is much faster to cut
-        starts = range(0, len(text) or 1, width)
+    is_ascii = text.isascii()
+    if is_ascii and len(text) <= width:
+        return [Cell(line, text, 0, width, counterpart)]
+    if is_ascii:  # each character takes one column, which is much faster to cut
+        starts = range(0, len(text), width)
         return [Cell(line, text, start, start + width, counterpart) for start in starts]
 
     cells = []
@@ -374,5 +380,5 @@ def _comment_rows(
     rows = []
     for style, lines in lines_by_style.items():
         rows += [Row("comment", index, text=line, style=style, comment=comment) for line in lines]
-    rows[0] = rows[0]._replace(label=label)
+    rows[0] = replace(rows[0], label=label)
     return rows

@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import chain, groupby
 from pathlib import PurePosixPath
 
+from msgspec.structs import replace
 from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_for_filename
 from pygments.token import Token, _TokenType
@@ -74,7 +75,7 @@ def _for_display(line: Line, is_crlf: bool) -> Line:
     if not is_crlf and line.text.isascii() and line.text.isprintable():
         return line
     text = line.text.removesuffix("\r") if is_crlf else line.text
-    return line._replace(text=printable_code(text))
+    return replace(line, text=printable_code(text))
 
 
 def colour_lines(file: FileDiff, start: int, stop: int) -> list[list[Piece]]:

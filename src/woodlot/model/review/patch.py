@@ -41,7 +41,7 @@ class FileChange(Struct, frozen=True, rename="camel", omit_defaults=True):
         return replace(self, path=self.path.removeprefix(prefix), old_path=self.old_path.removeprefix(prefix))
 
 
-class Line(NamedTuple):
+class Line(Struct, frozen=True, gc=False):  # a Struct is several times quicker to make than a NamedTuple
     """One line of a hunk, with its number in the old file and in the new one.
 
     On the side that lacks the line, the number is that of the next line there.
