@@ -86,7 +86,7 @@ def stop(name: str | None, as_json: bool) -> None:
     print_result(fleet, stop_agent(fleet, find(fleet, name)), as_json)
 
 
-@command()
+@command(usual=("--all", "--fresh"))
 @optional_name
 @click.option(
     "--all", "everything", is_flag=True, help="Resume every agent that is not running, one after another."

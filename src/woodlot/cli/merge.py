@@ -15,7 +15,7 @@ from woodlot.operations.core.lookup import find
 from woodlot.operations.landing.merge import merge_all, refuse_competing_attempt
 
 
-@command()
+@command(usual=("--clean", "--all"))
 @several_names
 @click.option(
     "--all",

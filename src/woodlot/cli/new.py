@@ -28,7 +28,7 @@ from woodlot.operations.features.new_record import Order
 from woodlot.operations.sessions import claim as holds
 
 
-@command()
+@command(usual=("--base", "--branch"))
 @click.argument("name")
 @click.argument("text", default="")
 @also_options

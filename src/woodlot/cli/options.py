@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -32,11 +32,30 @@ def json_of(*results: object) -> Callable[[Any], Any]:
 
 
 class Command(click.Command):
-    """A command that accepts --verbose, and takes an argument like "- fix this" as text, not as an option."""
+    """A command that accepts --verbose, and takes an argument like "- fix this" as text, not as an option.
 
-    def __init__(self, *args: Any, **settings: Any) -> None:
+    Its help lists the flags in `usual` first, in that order, and the others under a heading of their own.
+    """
+
+    def __init__(self, *args: Any, usual: Sequence[str] = (), **settings: Any) -> None:
         super().__init__(*args, **settings)
+        self._usual = usual
         verbose_flag(hidden=True)(self)  # hidden, because the top-level help lists it
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        if not self._usual:
+            super().format_options(ctx, formatter)
+            return
+
+        rows = {}
+        for parameter in self.get_params(ctx):
+            row = parameter.get_help_record(ctx)
+            if row and isinstance(parameter, click.Option):
+                rows[parameter.opts[0]] = row
+        with formatter.section("Options"):
+            formatter.write_dl([rows.pop(flag) for flag in self._usual])
+        with formatter.section("More options"):
+            formatter.write_dl(list(rows.values()))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         escaped = [_ESCAPE + arg if _is_dashed_text(arg) else arg for arg in args]
@@ -87,10 +106,13 @@ class FolderPath(click.Path):
 
 
 def command(
-    name: str | None = None, *, passing: bool = False
+    name: str | None = None, *, passing: bool = False, usual: Sequence[str] = ()
 ) -> Callable[[Callable[..., Any]], click.Command]:
-    """Return the decorator that defines a command. With `passing`, it takes arguments after `--`."""
-    return click.command(name, cls=_PassThroughCommand if passing else Command)
+    """Return the decorator that defines a command. With `passing`, it takes arguments after `--`.
+
+    `usual` names the flags that most people need, if it has many.
+    """
+    return click.command(name, cls=_PassThroughCommand if passing else Command, usual=usual)
 
 
 def _complete_feature_name(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:

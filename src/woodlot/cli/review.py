@@ -27,7 +27,7 @@ from woodlot.operations.review.viewed import mark_viewed
 from woodlot.system import files
 
 
-@command()
+@command(usual=("-m", "--report", "--attach"))
 @optional_name
 @click.option("-m", "--message", default="", help="The commit message to propose.")
 @click.option("--anyway", is_flag=True, help="Submit even if checks fail. The review will say so.")

@@ -44,7 +44,7 @@ _MAX_TASK_LIST_LENGTH = 2_000_000  # characters
 _CONFINE_SETTINGS = {True: "always", False: "never", None: ""}
 
 
-@command(passing=True)
+@command(passing=True, usual=("--agent", "--unattended", "--after", "--from", "--issue"))
 @click.argument("name", default="")
 @click.argument("text", default="")
 @click.option("--prompt-file", metavar="FILE", help="Read the task from a file, or from stdin with -.")

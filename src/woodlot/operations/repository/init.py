@@ -1,5 +1,7 @@
 """`init`: getting a repository ready for woodlot, and the commented config that it writes."""
 
+import json
+
 import tomli_w
 
 from woodlot.clients.claude_settings import PROJECT_SETTINGS, claude_hooks, user_settings
@@ -18,15 +20,22 @@ from woodlot.system import files
 from woodlot.system.detection import detect_commands
 from woodlot.system.repository import Repository
 
-# The keys of the config that `init` writes, each with its comment and an example value.
+# The keys of the config that `init` writes, each with its comment and an example value. The most needed come first.
 _TEMPLATE_KEYS: dict[str, tuple[str, object]] = {
+    "validation_command": ("Your tests. They must pass before review, and again on what lands.", "make test"),
     "setup_script": (
-        "Makes a new worktree fit to work in. Unset, it is detected; empty, nothing runs.",
+        "Installs what a new worktree needs. Unset, it is detected; empty, nothing runs.",
         "make deps",
     ),
-    "validation_command": ("Must pass before review, and on a merged result.", "make test"),
-    "cleanup_script": ("Runs just before a worktree is removed.", "docker compose down"),
+    "agent": ("The agent to start: claude, codex, gemini, opencode or copilot.", "codex"),
+    "land": ('"merge" lands on your local branch, and "pr" by a pull request.', "pr"),
+    "max_agents": ("How many agents work at once. Further tasks wait their turn.", 4),
     "env_file": ("A dotenv file in the main checkout, loaded for scripts and the agent.", ".env"),
+    "confine_writable": (
+        "Folders that agents and tests may write, besides their own and caches.",
+        ["~/.tool/"],
+    ),
+    "cleanup_script": ("Runs just before a worktree is removed.", "docker compose down"),
     "worktree_dir": ("Where worktrees go. {repo} is this folder's name.", "../{repo}.worktrees"),
 }
 
@@ -120,6 +129,6 @@ def config_template(values: dict[str, str]) -> str:
         if values.get(key):
             line = tomli_w.dumps({key: values[key]})
         else:
-            line = "# " + tomli_w.dumps({key: example})
+            line = f"# {key} = {json.dumps(example)}\n"  # for these values, JSON is also TOML, on one line
         blocks.append(f"# {comment}\n{line}")
     return "\n".join(blocks)
