@@ -5,7 +5,7 @@ import os
 
 from woodlot.model.features.record import Review
 from woodlot.model.review import red_flags
-from woodlot.model.review.generated_files import is_tool_output
+from woodlot.model.review.generated_files import is_tool_output, kind_by_name
 from woodlot.model.review.patch import FileChange, parse_patch
 from woodlot.model.text import counted, listed
 from woodlot.operations.core.workspace import Workspace
@@ -30,7 +30,7 @@ def left_out_notes(workspace: Workspace, snapshot: Snapshot) -> list[str]:
     nested_repositories = [path for path in snapshot.left_out if path.endswith("/")]
     left_out_files = [path for path in snapshot.left_out if not path.endswith("/")]
     generated = [
-        path for path in left_out_files if path not in unignored and not _is_attached(workspace, path)
+        path for path in left_out_files if path not in unignored and _is_worth_naming(workspace, path)
     ]
     once_ignored = [path for path in left_out_files if path in unignored]
 
@@ -43,6 +43,14 @@ def left_out_notes(workspace: Workspace, snapshot: Snapshot) -> list[str]:
         "as git ignores them": ignored_work(workspace),
     }
     return [f"Left out, {reason}: {listed(paths, 30)}" for reason, paths in paths_by_reason.items() if paths]
+
+
+def _is_worth_naming(workspace: Workspace, path: str) -> bool:
+    """Whether a reviewer should hear that this file, which a script wrote, was left out."""
+    # In a project that commits no lock file, set-up writes one for every feature.
+    if kind_by_name(path) == "lock file" and not workspace.git.resolve(f"HEAD:{path}"):
+        return False
+    return not _is_attached(workspace, path)
 
 
 def _is_attached(workspace: Workspace, path: str) -> bool:
