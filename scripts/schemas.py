@@ -8,6 +8,7 @@ import json
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints, is_typeddict
@@ -70,9 +71,12 @@ def _classes(hint: Any) -> Iterator[type]:
         yield from _classes(member)
 
 
+_source_of = cache(inspect.getsource)  # each call parses the whole module
+
+
 def _describe(owner: type, component: Json) -> None:
     ours = (base for base in reversed(owner.__mro__) if base.__module__.startswith("woodlot."))
-    comments = dict(_COMMENTED_FIELD.findall("".join(map(inspect.getsource, ours))))
+    comments = dict(_COMMENTED_FIELD.findall("".join(map(_source_of, ours))))
     names = {name: name for name in comments}
     if issubclass(owner, msgspec.Struct):
         names = dict(zip(owner.__struct_encode_fields__, owner.__struct_fields__, strict=True))

@@ -38,11 +38,12 @@ def pytest_collection_finish():
 @pytest.hookimpl(tryfirst=True)  # before any fixture runs
 def pytest_runtest_setup(item):
     requirements.running_test = item
+    requirements.skip_unless_installed(item)
 
 
 @pytest.fixture
 def forks_jobs():
-    """Whether background jobs and a host's commands are forked. A file overrides this to start them for real."""
+    """Whether jobs, scripts' monitors and a host's commands are forked. A file may override this."""
     return not THOROUGH
 
 

@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from support.project import CONFIG
+from support.requirements import find_or_skip
 from support.waiting import until
 
 START = {
@@ -16,7 +17,6 @@ START = {
 }
 
 
-@pytest.mark.thorough
 def test_the_demo_runs_to_the_end_and_leaves_nothing(world):
     said = world.run("woodlot", "demo", env={"CLAUDECODE": "1"}).stdout
     assert "scripted" in said and "is in the main checkout" in said and "woodlot revise hours" in said
@@ -37,6 +37,7 @@ def test_the_demo_runs_to_the_end_and_leaves_nothing(world):
 
 @pytest.mark.parametrize("shell", START)
 def test_cd_completion_and_stepping_out_of_a_removed_worktree(project, world, shell):
+    find_or_skip(shell)
     project.new("login-form")
     terminal = world.terminal(START[shell][0], world.home)
     terminal.answer(f"{START[shell][1]}; expr 6 \\* 7000")

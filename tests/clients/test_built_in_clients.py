@@ -173,6 +173,7 @@ def test_opencode_is_answered_without_attaching(project, model, world, client):
 
 
 @each("copilot")
+@pytest.mark.thorough
 def test_copilot_is_spared_the_question_only_for_what_woodlot_allows(project, model, client):
     login = project.spawn(
         "login", model.cue(client.shell("woodlot diff && woodlot run -- touch x")), "--agent", "copilot"

@@ -24,7 +24,7 @@ def question_about(feature, text):
     return until(found, feature.explain)
 
 
-@pytest.mark.parametrize("name", cases("claude", "gemini", also=["copilot"]))
+@pytest.mark.parametrize("name", cases("claude", also=["gemini", "copilot"]))
 def test_a_small_change_needs_no_person_until_its_review(project, world, model, name):
     world.provide("node")
     client = CLIENT_PROFILES[name]
@@ -109,7 +109,8 @@ def test_the_default_agent_is_a_setting_and_only_the_user_can_make_it_unattended
     assert not project.spawn("c", "--attended").record["agent"]["unattended"]
 
 
-@pytest.mark.parametrize("name", cases("copilot", also=["opencode"]))
+@pytest.mark.parametrize("name", ["copilot", "opencode"])
+@pytest.mark.thorough
 def test_another_clients_own_deny_rule_wins_too(project, world, model, name):
     client = CLIENT_PROFILES[name]
     client.enable(world, model, [project.root])

@@ -89,6 +89,7 @@ def test_side_by_side_when_it_is_wide_and_the_file_list_follows(project, login):
     pilot_dashboard(project, story, size=(200, 50))
 
 
+@pytest.mark.thorough
 def test_comments_survive_quitting_and_can_be_edited_and_deleted(project, login):
     async def write(ui):
         await opened(ui)

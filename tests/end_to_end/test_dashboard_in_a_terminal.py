@@ -94,6 +94,7 @@ def test_it_writes_nothing_while_nothing_changes(project, world):
     assert written.stat().st_size and bells(written) == 0
 
 
+@pytest.mark.thorough
 def test_the_editor_opens_at_the_cursor_and_the_next_review_follows_an_answer(project, world):
     login = project.in_review("login", {"form.py": FORM})
     project.in_review("cart", {"cart.py": "items = []\n"})

@@ -63,6 +63,7 @@ def test_in_the_foreground_without_tmux_the_next_stage_arrives_through_the_hook(
     terminal.shows("[exit ")
 
 
+@pytest.mark.thorough
 def test_the_settings_move_the_pause(project, model):
     project.configure(stages={"plan": {"pause": False}, "work": {"pause": True}})
     script = model.cue(*(step for _ in range(3) for step in (bash("woodlot ready"), "Done.")))

@@ -157,6 +157,7 @@ def test_a_fleet_folder_from_a_release_becomes_private_and_confines_its_agents(r
     assert "its-own-secret" in earlier.saved_environment.read_text()
 
 
+@pytest.mark.thorough
 def test_the_checkouts_that_the_last_release_kept_bring_no_installs_and_can_be_deleted(
     release, project, world
 ):

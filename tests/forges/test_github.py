@@ -168,6 +168,7 @@ def test_one_request_serves_fifty_pull_requests(login, github, world):
 
 
 @pytest.mark.parametrize("colleague_has_pushed", [False, True])
+@pytest.mark.thorough
 def test_a_restack_keeps_others_commits_and_unanswered_comments(project, login, github, colleague_has_pushed):
     login.woodlot("pr")  # these start from the local branch, as `land` is "merge"
     ui = project.approved("ui", {"ui.py": "v1\n"}, "--base", "login")

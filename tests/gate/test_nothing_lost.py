@@ -327,6 +327,7 @@ def test_a_rebuild_saves_a_staged_version_that_is_newer_than_the_checkpoint(proj
     assert login.checkpointed_versions("form.py") == {"v1", "v2"}
 
 
+@pytest.mark.needs("git-lfs")
 def test_lfs_files_of_a_removed_feature_and_its_checkpoints_outlive_a_prune(project):
     project.git("lfs", "install")
     project.commit({".gitattributes": "*.bin filter=lfs -text\n"})

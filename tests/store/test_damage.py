@@ -34,7 +34,7 @@ ANY_CONTENT = (
         "*.received",
         "hook/python",
     ),
-    *("sandbox/*.gitconfig", "sandbox/*-bin/git"),
+    *("sandbox/*.gitconfig", "sandbox/*-bin/git", "sandbox/read-only"),
 )
 # The project's own files, in a checkout that is kept in the fleet folder.
 CHECKED_OUT = re.compile(r"/fleet/repos/[^/]+/[^/]+/[^/]+/")
@@ -107,7 +107,7 @@ def must_be_found(path, whole, kind):
     return path.suffix == ".json"  # half a text, or half a log, cannot be told from a whole one
 
 
-@pytest.mark.parametrize("kind", cases("truncated", "a folder", also=["junk", "empty", "another type"]))
+@pytest.mark.parametrize("kind", cases("a folder", also=["truncated", "junk", "empty", "another type"]))
 def test_every_file_of_a_lived_in_fleet_may_be_damaged(project, world, kind):
     files = live_in(project, world)
     b, config = project.feature("b"), world.fleet / "config.toml"

@@ -15,6 +15,7 @@ import select
 import signal
 import socket
 import sys
+import threading
 import traceback
 from contextlib import suppress
 from dataclasses import dataclass
@@ -28,14 +29,14 @@ from support import fork_client, process_title
 from support.fork_client import ForkedProcess, encode_number
 from woodlot.model.features.record import Feature
 from woodlot.model.settings.config import Config
-from woodlot.system import processes, programs
+from woodlot.system import processes, programs, scripts
 
 _BACKGROUND = "woodlot.background"
 _JOB_PREFIX = [*programs.PYTHON, "-m", _BACKGROUND]
 # woodlot imports these only when it needs them.
 _LATE_IMPORTS = """
     concurrent.futures.thread difflib encodings.utf_8_sig hashlib psutil rich.cells tempfile tomllib
-    woodlot.background.jobs
+    woodlot.background.jobs woodlot.system.script_monitor
 """.split()
 _MAX_MESSAGE = 1 << 16
 
@@ -192,8 +193,8 @@ def _run_request(address, connection):
             except EOFError:
                 sys.exit(1)  # the caller was killed while it asked
         os.setsid()
-        if module == _BACKGROUND:
-            process_title.replace(args, env)  # woodlot and the tests find a job by these
+        if module in (_BACKGROUND, scripts.MONITOR):
+            process_title.replace(args, env)  # woodlot and the tests find such a process by these
         with suppress(BrokenPipeError):  # a real child outlives a caller that is killed, too
             caller.write(encode_number(os.getpid()))
 
@@ -219,10 +220,31 @@ def _share_patterns(address, cache_keys):
         fork_client.send_message(address, message)
 
 
+class ForkedMonitor(ForkedProcess):
+    """A script's monitor that the server has forked, with pipes to it as `Popen` has."""
+
+    def __init__(self, address, env, log):
+        input_read, input_write = os.pipe()
+        output_read, output_write = os.pipe()
+        args = [*programs.PYTHON, "-m", scripts.MONITOR]
+        streams = [input_read, output_write, log.fileno()]
+        super().__init__(address, scripts.MONITOR, args, cwd="/", env=env, streams=streams, forks_jobs=False)
+        os.close(input_read)
+        os.close(output_write)
+        self.stdin = os.fdopen(input_write, "wb")
+        self.stdout = os.fdopen(output_read, "rb")
+        self._waiting = threading.Lock()
+
+    def wait(self):
+        with self._waiting:  # two threads may wait, and the exit code comes only once
+            return super().wait()
+
+
 def _fork_jobs_too(address, *, supervisors_jobs):
-    """Make this process get its background jobs from the server, where it would start a new Python for each."""
+    """Make this process get its jobs and scripts' monitors from the server, and not start a new Python for each."""
     real_detach = programs.detach
     real_start_job = programs.start_job
+    real_start_monitor = scripts.start_monitor
 
     def can_fork(args, env):
         is_job = list(args[: len(_JOB_PREFIX)]) == _JOB_PREFIX
@@ -251,6 +273,12 @@ def _fork_jobs_too(address, *, supervisors_jobs):
             return real_start_job(args, env=env, log=log)
         return fork_job(args, env, log)
 
+    def start_monitor(env, log):
+        if fork_client.needs_new_interpreter(env):
+            return real_start_monitor(env, log)
+        return ForkedMonitor(address, env, log)
+
     programs.detach = detach
+    scripts.start_monitor = start_monitor
     if supervisors_jobs:  # an agent's set-up is started this way too, and must be a child of its runner
         programs.start_job = start_job

@@ -1,11 +1,13 @@
-"""The markers that say what a test needs, beyond git, tmux and bubblewrap.
+"""The markers that say what a test needs, and skipping a test whose program is missing.
 
-Most are derived from a test's fixtures, and the rest are written on the test. The helpers that start a client,
-a browser or a server call `require_marker`, so a test that lacks its marker fails.
+Most markers are derived from a test's fixtures, and the rest are written on the test. The helpers that start a client,
+a browser or a server call `require_marker`, so a test that lacks its marker fails. A test skips by itself if it runs
+or provides a missing program. `needs` names one that only woodlot or a script would start.
 """
 
 import os
 import shutil
+import sys
 
 import pytest
 
@@ -18,6 +20,9 @@ _MARKER_OF_FIXTURE = {
     "package_managers": "toolchain",
     "packages": "toolchain",
 }
+
+_PROGRAMS_OF_MARKER = {"client": ["node"], "toolchain": ["node", "npm", "cargo", "cc"]}
+SANDBOX = "sandbox-exec" if sys.platform == "darwin" else "bwrap"
 
 running_test = None  # conftest.py sets this; it stays None in the benchmarks and scripts
 
@@ -35,6 +40,14 @@ def add_markers(test):
         test.add_marker(marker)
 
 
+def skip_unless_installed(test):
+    """Skip a test if a program that its markers name or imply is missing."""
+    for marker in test.iter_markers():
+        programs = marker.args if marker.name == "needs" else _PROGRAMS_OF_MARKER.get(marker.name, [])
+        for program in programs:
+            find_or_skip(program)
+
+
 def require_marker(marker):
     """Fail if the running test does not have this marker."""
     if running_test is not None:
@@ -43,7 +56,7 @@ def require_marker(marker):
 
 def find_or_skip(program, search_path=None):
     """Return the path of a program. If it is missing, skip the test, or fail it under WOODLOT_TEST_EVERYTHING."""
-    path = shutil.which(program, path=search_path)
+    path = shutil.which(str(program), path=search_path)
     if not path:
         assert not os.environ.get("WOODLOT_TEST_EVERYTHING"), f"{program} is not installed"
         pytest.skip(f"{program} is not installed")

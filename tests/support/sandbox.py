@@ -1,19 +1,19 @@
 """Running a script as each kind of confined process, and taking the sandbox away."""
 
 import shlex
-import shutil
 from pathlib import Path
 
 import pytest
 
 from support.project import Folder
+from support.requirements import find_or_skip
 from support.waiting import until
 
 
 def wrap_bubblewrap(world, script):
     """Run a shell script before each call of bwrap. It has the real one in $bwrap, and may replace it by exiting."""
     _skip_on_macos(world)
-    wrapper = f'#!/bin/sh\nbwrap={shutil.which("bwrap")}\n{script}\nexec $bwrap "$@"\n'
+    wrapper = f'#!/bin/sh\nbwrap={find_or_skip("bwrap")}\n{script}\nexec $bwrap "$@"\n'
     Folder(world, world.bin).write("bwrap", wrapper, executable=True)
 
 

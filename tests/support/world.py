@@ -14,6 +14,7 @@ import psutil
 from support.fork_client import needs_new_interpreter
 from support.forking import ForkedCommand, forking_woodlot_script
 from support.project import Folder, Project
+from support.requirements import find_or_skip
 from support.terminal import Terminal
 
 CHECKOUT = Path(__file__).parents[2]
@@ -27,6 +28,13 @@ _JITTER = int(os.environ.get("WOODLOT_TEST_JITTER", 0))  # one call of git or tm
 # The programs that can be forked, each with the module whose `main` it runs.
 _WOODLOT_PROGRAMS = {"woodlot": "woodlot.cli.main", "worktree-state": "woodlot.cli.worktree_state"}
 _TEST_PROGRAMS = {"faults": "support.faults", "sabotaged": "support.sabotage"}  # these are not on PATH
+_OPTIONAL_PROGRAMS = (
+    "direnv",
+    "fish",
+    "git-crypt",
+    "ssh-keygen",
+    "zsh",
+)  # a test that runs a missing one skips
 
 
 class World:
@@ -36,6 +44,7 @@ class World:
     """
 
     def __init__(self, root, *, forks_jobs=False):
+        find_or_skip("tmux")  # before anything is made that `close` would have to remove
         self.root = root.resolve()
         self.home = self.root / "home"
         self.fleet = self.home / ".claude" / "fleet"
@@ -82,9 +91,7 @@ class World:
 
     def provide(self, name, path=None):
         """Put a program on this world's PATH: the one at `path`, or else the machine's program of that name."""
-        path = path or shutil.which(name)
-        assert path and Path(path).exists(), f"{name} is missing; scripts/test installs it or says how"
-        (self.bin / name).symlink_to(path)
+        (self.bin / name).symlink_to(find_or_skip(path or name))
 
     def fork_commands_from_ssh(self):
         """Replace `woodlot` on PATH with a program that forks each command that comes over ssh."""
@@ -112,6 +119,8 @@ class World:
 
     def start(self, *args, cwd=None, env=None, **options):
         """Start a program in a session of its own, and return its `Popen`. `env` adds to the world's variables."""
+        if args[0] in _OPTIONAL_PROGRAMS:
+            find_or_skip(args[0])
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(
             [str(word) for word in args],

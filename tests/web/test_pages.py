@@ -228,6 +228,7 @@ def test_what_an_agent_wrote_stays_inert_and_images_are_shown_before_and_after(p
         expect(page).to_have_title(f"(1) Review {feature.name} · woodlot")
 
 
+@pytest.mark.thorough
 def test_the_queue_and_the_attempts(project, browser):
     workers = Workers(project)
     workers.spawn("try", "A task", "--attempts", "2")

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from support.pages import answer_dialog, button, hold_calls, lose_the_reply, press, tap_line
@@ -30,6 +31,7 @@ def test_a_call_with_a_key_is_made_once_and_the_key_is_for_that_call_alone(proje
     assert [one["text"] for one in project.json("comment", "login")] == ["Why?"]
 
 
+@pytest.mark.thorough
 def test_a_new_task_keeps_its_whole_form_and_starts_once_through_reloads_and_a_dying_server(
     project, world, browser
 ):
@@ -147,6 +149,7 @@ def test_a_comment_is_saved_once_and_a_draft_stays_in_view_with_its_line_and_its
         expect(page.get_by_role("textbox")).to_have_count(0)
 
 
+@pytest.mark.thorough
 def test_back_returns_to_the_same_place_filter_and_focus(project, browser):
     workers = Workers(project)
     project.new("first")

@@ -8,6 +8,7 @@ from support.web import Web, paired_page
 from support.workers import Workers
 
 
+@pytest.mark.thorough
 def test_an_update_a_round_without_change_and_ones_own_rewording_need_no_reload(project, browser):
     login = project.in_review("login", {"form.py": "v1\n"})
     login.request()
@@ -112,6 +113,7 @@ def test_a_failed_step_offers_no_way_forward_and_ages_tasks_and_errors_keep_up(p
         page.get_by_role("heading", name="Inbox").wait_for()
 
 
+@pytest.mark.thorough
 def test_going_past_a_failed_check_is_said_without_the_phases_stored_name(project, browser):
     script = "echo x > broken; woodlot ready; woodlot ready; woodlot ready; sleep 600"
     login = project.agent("login", script, settings={"validation_command": "test ! -e broken"})

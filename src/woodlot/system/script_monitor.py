@@ -183,7 +183,12 @@ def _child_exit_pipe() -> int:
     return read_end
 
 
-if __name__ == "__main__":
+def main() -> None:
     interrupt_on_termination()
     adopt_orphans()
-    ScriptMonitor(json.loads(sys.stdin.buffer.readline())).run()
+    job = json.loads(sys.stdin.buffer.readline())
+    ScriptMonitor(job).run()
+
+
+if __name__ == "__main__":
+    main()

@@ -6,13 +6,14 @@ import subprocess
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from woodlot.model.text import plain
 from woodlot.system import clock, environment, logs, processes, programs
 from woodlot.system.environment import Environment
 from woodlot.system.platforms.loader_variables import with_loader_variables
 
+MONITOR = "woodlot.system.script_monitor"
 KEPT_BYTES = 256_000  # of a script's output, for its caller
 
 
@@ -84,15 +85,7 @@ def run_script(
     logs.cap(log)
     with log.open("ab", buffering=0) as sink:
         sink.write(os.fsencode(f"\n[{clock.now()}] $ {script}\n"))
-        monitor = subprocess.Popen(
-            [*programs.PYTHON, "-m", "woodlot.system.script_monitor"],
-            cwd="/",
-            env=environment.minimal(caller_env) | tags,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=sink,
-            start_new_session=True,
-        )
+        monitor = start_monitor(environment.minimal(caller_env) | tags, sink)
     with programs.timed(args):
         outcome = _follow(monitor, job, progress)
     if outcome:
@@ -104,6 +97,19 @@ def run_script(
         cause = plain(log.read_text(errors="replace")).strip().rpartition("\n")[2]
         raise programs.Killed(f"the script could not be run: {cause}", hint=f"the details are in {log}")
     raise programs.Killed(f"the script was ended from outside; see {log}", hint="run the same command again")
+
+
+def start_monitor(env: Environment, log: BinaryIO) -> subprocess.Popen[bytes]:
+    """Start the process that runs one script, in a session of its own. It waits for its job."""
+    return subprocess.Popen(
+        [*programs.PYTHON, "-m", MONITOR],
+        cwd="/",
+        env=env,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=log,
+        start_new_session=True,
+    )
 
 
 def _follow(monitor: subprocess.Popen[bytes], job: object, progress: Callable[[str], None]) -> Outcome | None:

@@ -57,6 +57,7 @@ def test_a_train_of_four_is_one_job_that_gets_the_tree_and_none_of_the_persons_e
     assert not (world.root / (world.root / "place").read_text().strip()).exists()
 
 
+@pytest.mark.thorough
 def test_the_baseline_and_ready_run_there_too(project, slurm):
     project.configure(check_runner=["srun"], validation_command='test -n "$SLURM_JOB_ID" && ! ls bad')
     before = len(slurm.jobs())

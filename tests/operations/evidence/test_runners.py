@@ -153,6 +153,7 @@ func TestDiscount(t *testing.T) {
 
 
 @pytest.mark.toolchain
+@pytest.mark.thorough
 def test_go(project, world):
     world.provide("go", find_or_skip("go", f"{CHECKOUT}/.servers/bin"))
     cache = CHECKOUT / ".clients/cache/go"  # building the standard library takes a minute

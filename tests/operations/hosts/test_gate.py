@@ -174,6 +174,7 @@ def test_an_agent_gains_nothing_by_naming_a_host(controller, project, host):
     ] == ["agent"]
 
 
+@pytest.mark.thorough
 def test_the_merge_hooks_see_the_change_and_not_the_main_checkout(controller, project, world):
     controller.configure(
         setup_script="test ! -e ~/.gitconfig",
@@ -203,6 +204,7 @@ def test_a_request_that_is_withdrawn_there_does_not_ride_in_anothers_train(contr
     assert (first.wait(), second.wait()) == (0, 1) and not project.has("form.py")
 
 
+@pytest.mark.thorough
 def test_each_feature_updates_from_its_own_base(controller, project, host):
     project.remote("origin")
     project.git("branch", "release")
@@ -234,6 +236,7 @@ def test_a_drop_goes_by_the_hosts_latest_request(controller, project, world):
     assert not there.has("stray")
 
 
+@pytest.mark.thorough
 def test_a_drop_on_a_host_leaves_pushed_commits_as_they_are(controller, project, github):
     project.git("push", "-q", "origin", "main")
     there = controller.approved("login", {"form.py": "v1", "debug.py": "x"})

@@ -87,6 +87,7 @@ def test_the_dashboard_offers_update_in_place_of_land_once_the_target_conflicts(
 
 
 @pytest.mark.browser
+@pytest.mark.thorough
 def test_the_web_page_offers_update_in_place_of_merge(project, tmp_path_factory):
     login = project.approved("login", {"README.md": "# Login\n"})
     project.commit({"README.md": "# Store\n"})

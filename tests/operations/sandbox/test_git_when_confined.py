@@ -119,6 +119,7 @@ def test_git_works_as_usual_for_an_agent_in_a_repository_of_its_own(project):
     assert run_as_agent(project, script) == "stash@{0}\nHEAD is now\nexit 0\n"
 
 
+@pytest.mark.needs("git-lfs")
 def test_lfs_prune_in_a_check_keeps_the_file_that_the_person_has_stashed(project):
     project.git("lfs", "install")
     project.commit({".gitattributes": "*.bin filter=lfs -text\n", "logo.bin": "first\n"})

@@ -86,7 +86,7 @@ def works_and_lands(project, script, **settings):
     return login
 
 
-@pytest.mark.parametrize("tool", cases("npm", "pnpm", also=["yarn"]))
+@pytest.mark.parametrize("tool", cases("npm", also=["pnpm", "yarn"]))
 def test_node(world, packages, tool):
     project = world.project("shop", NODE)
     add = {"npm": "npm install", "pnpm": "pnpm add", "yarn": "yarn add --offline"}[tool]
@@ -118,7 +118,8 @@ def test_uv(world, packages):
     assert installed.read_text() == "rate = 2\n"
 
 
-@pytest.mark.parametrize("tool", cases("poetry", also=["pip"]))
+@pytest.mark.parametrize("tool", ["poetry", "pip"])
+@pytest.mark.thorough
 def test_pip_and_poetry(world, packages, tool):
     tax = wheel(packages, "tax")
     if tool == "pip":
@@ -162,7 +163,7 @@ def test_go(world, packages, tool):
     works_and_lands(project, f"echo '{test}' > shop_test.go; go get example.com/tax; go build; go test ./...")
 
 
-@pytest.mark.parametrize("prepare", ["husky", "git config core.hooksPath .husky"])
+@pytest.mark.parametrize("prepare", cases("husky", also=["git config core.hooksPath .husky"]))
 def test_a_prepare_script_that_sets_the_hooks_and_lint_staged_with_its_stash(world, packages, prepare):
     for name in ("husky", "lint-staged"):
         world.provide(name, CLIENTS / name)
@@ -195,6 +196,7 @@ def test_set_up_may_install_hooks_in_a_trial_and_the_persons_stay(project):
     assert "blame" not in project.read(".git/config")
 
 
+@pytest.mark.needs("git-lfs")
 def test_the_first_lfs_file_is_staged_and_its_pull_request_uploads_it(project, world, github):
     project.git("lfs", "install", "--skip-repo")
     shutil.rmtree(project.root / ".git/lfs", ignore_errors=True)

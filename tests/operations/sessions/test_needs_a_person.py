@@ -60,6 +60,7 @@ def test_a_question_and_an_api_error_block_and_clear_by_themselves(project, mode
     until(lambda: notices()[-1] == "login: needs review")
 
 
+@pytest.mark.thorough
 def test_a_message_waits_behind_half_typed_text_and_survives_a_split_and_copy_mode(project, model, world):
     login = project.spawn("login", model.cue("Hello."), *ASKING)
     login.wait_for(activity="idle", status="blocked")
@@ -112,6 +113,7 @@ def test_after_a_reboot_resume_all_restores_every_conversation(project, model, w
     assert world.tmux("capture-pane", "-p", "-t", "=woodlot-login:").strip() == "unrelated"
 
 
+@pytest.mark.thorough
 def test_fresh_starts_over_and_so_does_a_lost_conversation(project, model, world):
     project.woodlot("new", "login", "Add a heron")
     login = project.feature("login")

@@ -75,6 +75,7 @@ def test_a_model_that_does_not_answer_calls_the_person_but_a_long_command_does_n
     assert world.events("building")[computing_since:] == []
 
 
+@pytest.mark.thorough
 def test_a_silent_custom_agent_calls_the_person_but_one_that_computes_or_prints_does_not(project, notices):
     scripts = {
         "computing": COMPUTE,

@@ -130,6 +130,7 @@ def test_at_a_usage_limit_none_of_that_kind_starts_and_the_agent_goes_on_by_itse
     until(lambda: "later" in world.registry()["features"], workers.explain)
 
 
+@pytest.mark.thorough
 def test_a_limit_that_an_agent_met_in_review_holds_the_queue_only_for_its_time(project, model, world):
     world.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
     limit = Failure(429, "Usage limit reached. Try again in 2 seconds.")

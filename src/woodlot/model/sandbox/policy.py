@@ -46,7 +46,9 @@ class Policy:
         self.substitutes[path] = replacement
 
     def access_to(self, path: Path) -> Access:
-        for ancestor in (path, *path.parents):
+        if path in self.rules:
+            return self.rules[path]
+        for ancestor in path.parents:
             if ancestor in self.rules:
                 return self.rules[ancestor]
         return Access.READ

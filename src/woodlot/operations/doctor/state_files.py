@@ -302,6 +302,7 @@ _FREE_FORM = (
     "trash/swept",
     "features/*/sandbox/*.gitconfig",
     "features/*/sandbox/*-bin/*",
+    "features/*/sandbox/read-only",
     "locks/**/*.lock",
     "hosts/*.lock",
     "repos/*/*.lock",
