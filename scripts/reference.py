@@ -1,4 +1,4 @@
-"""Prints the command reference from the commands' own help: `reference.py > docs/commands.md`"""
+"""Prints the command reference from the commands' own help: `reference.py > docs/reference/commands.md`"""
 
 import click
 

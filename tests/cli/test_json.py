@@ -38,7 +38,7 @@ def test_the_comparison_sees_a_lost_key_and_a_changed_type():
 
 
 def test_every_command_with_json_has_a_schema_and_every_key_a_description():
-    manual = (CHECKOUT / "docs" / "commands.md").read_text()
+    manual = (CHECKOUT / "docs/reference/commands.md").read_text()
     with_json = {
         part.partition("\n")[0].removeprefix("woodlot ")
         for part in manual.split("\n## ")

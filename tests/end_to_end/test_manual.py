@@ -11,7 +11,7 @@ from support.workers import Workers
 from support.world import CHECKOUT
 from woodlot.model.settings.config import Config, parse_config
 
-_FILES = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]
+_FILES = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/**/*.md")]
 PAGES = {path.name: path.read_text() for path in _FILES}
 
 
@@ -56,16 +56,17 @@ def test_every_shell_example_is_one_that_a_test_runs():
     counts = {page: len(found) for page, text in PAGES.items() if (found := blocks("sh", text))}
     assert counts == {
         "README.md": 3,
-        "guide.md": 3,
+        "agents.md": 2,
         "backlog.md": 3,
         "web.md": 3,
         "hosts.md": 1,
         "landing.md": 1,
-        "recipes.md": 1,
+        "undoing.md": 1,
+        "project.md": 1,
         "troubleshooting.md": 1,
         "guard.md": 1,
+        "lifecycle.md": 1,
         "pull-requests.md": 1,
-        "dashboard.md": 1,
         "repositories.md": 1,
     }
 
@@ -85,12 +86,12 @@ def test_the_readmes_daily_work_runs(project, model, world):
     assert project.read("form.py") == "v1\n" and project.branches() == ["main"]
 
 
-def test_the_guides_ways_to_start_and_to_land_run(project, model):
+def test_the_ways_to_start_and_to_land_run(project, model):
     project.write("task.md", "Cache the price list")
     request = 'woodlot review --json | grep -Po "request\\W+\\K\\w{40}"'
     finish = f"echo x > typo.py; woodlot ready; woodlot approve --request $({request}); cd -\n"
-    landing = example("guide.md", "--clean").replace("login", "typo")
-    run_in_terminal(project, example("guide.md", "spawn") + finish + landing).shows("[exit 0]")
+    landing = example("landing.md", "--clean").replace("login", "typo")
+    run_in_terminal(project, example("agents.md", "spawn") + finish + landing).shows("[exit 0]")
     until(lambda: model.times_received("Add a login form") and model.times_received("Cache the price list"))
     assert any("opus" in turn["model"] for turn in model.turns) and project.has("typo.py")
 
@@ -118,7 +119,7 @@ def test_the_example_of_several_repositories_runs(project, world):
 
 def test_the_example_of_a_revert_runs(project, world):
     project.approved("login", {"form.py": "v1\n"}).woodlot("merge")
-    world.run("sh", "-c", example("landing.md", "revert"), cwd=project.root)
+    world.run("sh", "-c", example("undoing.md", "revert"), cwd=project.root)
     assert not project.has("form.py")
 
 
@@ -140,12 +141,12 @@ def test_the_pull_request_example_runs(project, github):
 
 def test_the_shell_examples_run(project, world):
     login = project.new("login")
-    for shell, line in zip(["bash", "fish"], example("dashboard.md", "shell-init").splitlines(), strict=True):
+    for shell, line in zip(["bash", "fish"], example("agents.md", "shell-init").splitlines(), strict=True):
         assert world.run(shell, "-c", f"{line}\nwoodlot cd login; pwd").stdout == f"{login.root}\n"
 
 
 def test_the_walk_through_for_a_worktree_made_by_hand_runs(project):
-    script = example("guide.md", "worktree-state").replace("may edit\n", "may edit\necho x > fix.py\n")
+    script = example("lifecycle.md", "worktree-state").replace("may edit\n", "may edit\necho x > fix.py\n")
     terminal = run_in_terminal(project, script)
     terminal.shows("Approve? [y/N]")
     terminal.answer("y")
@@ -165,17 +166,17 @@ def test_the_recipe_for_a_red_main_and_the_first_steps_in_trouble_run(project, w
         "claude", "#!/bin/sh\ntest $1 = --version || sleep 600; echo 9.9.9\n", executable=True
     )
     project.configure(validation_command="echo it is red; false")
-    world.run("sh", "-ec", example("recipes.md", "advance"), cwd=project.root)
+    world.run("sh", "-ec", example("project.md", "advance"), cwd=project.root)
     assert project.feature("green").phase == "implementing"
     looks = example("troubleshooting.md", "doctor").replace("login", "green")
     assert "it is red" in world.run("sh", "-ec", looks, cwd=project.root).stdout
 
 
 def test_the_recipe_for_a_database_gives_each_checkout_its_own(project, world):
-    [settings] = [block for block in blocks("toml", PAGES["recipes.md"]) if "createdb" in block]
+    [settings] = [block for block in blocks("toml", PAGES["project.md"]) if "createdb" in block]
     for program, script in (("createdb", "mkdir ~/db-$1"), ("dropdb", "rm -rf ~/db-$2")):
         Folder(world, world.bin).write(program, f"#!/bin/sh\n{script}\n", executable=True)
-    project.write(".agents/database.env", *blocks("dotenv", PAGES["recipes.md"]))
+    project.write(".agents/database.env", *blocks("dotenv", PAGES["project.md"]))
     check = "cd ~/db-${DATABASE_URL#postgres:///} && echo $PWD >>~/used"
     project.configure(**tomllib.loads(settings), validation_command=check)
     project.approved("login", {"form.py": "v1"})
@@ -183,17 +184,20 @@ def test_the_recipe_for_a_database_gives_each_checkout_its_own(project, world):
     assert len(set((world.home / "used").read_text().split())) == 2 and not list(world.home.glob("db-*"))
 
 
-def test_every_link_in_the_manual_leads_to_a_page_and_a_heading():
-    def anchors(page):
-        headings = re.findall(r"^#+ (.*)", PAGES[page], re.MULTILINE)
-        return {"", *(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings)}
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
+
+def test_every_link_in_the_manual_leads_to_a_file_and_a_heading():
     links = [
-        (target.removeprefix("docs/") or page, anchor)
-        for page, text in PAGES.items()
-        for target, anchor in re.findall(r"\]\(((?:[\w/-]+\.md)?)#?([\w-]*)\)", text)
+        (page, page.parent / (target or page.name), anchor)
+        for page in _FILES
+        for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text())
     ]
-    assert len(links) > 100
-    assert [
-        (page, anchor) for page, anchor in links if page not in PAGES or anchor not in anchors(page)
-    ] == []
+    broken = [
+        (page.name, target, anchor)
+        for page, target, anchor in links
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert len(links) > 100 and broken == []

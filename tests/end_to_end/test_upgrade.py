@@ -47,7 +47,7 @@ def test_every_released_command_and_flag_is_still_there_or_in_the_changelog(worl
     )
     promised = flags_by_command(released)
     assert ("woodlot spawn", "--prompt-file") in promised
-    removed = promised - flags_by_command((CHECKOUT / "docs/commands.md").read_text())
+    removed = promised - flags_by_command((CHECKOUT / "docs/reference/commands.md").read_text())
     changelog = (CHECKOUT / "CHANGELOG.md").read_text()
     assert [(name, flag) for name, flag in removed if f"`{name.split()[-1]} {flag}" not in changelog] == []
     for name, flag in removed:
