@@ -51,6 +51,11 @@ jobs:
       - name: The demo
         if: ${{ !cancelled() }}
         run: .venv/bin/woodlot demo
+      - name: What differs on macOS
+        if: ${{ !cancelled() }}
+        run: scripts/test tests/system/platforms
+        env:
+          WOODLOT_TEST_BASH: /bin/bash
       - name: The sandbox's matrix
         if: ${{ !cancelled() }}
         run: scripts/test tests/operations/sandbox -m "not browser"

@@ -7,7 +7,8 @@ import shutil
 import pytest
 
 from support.project import CONFIG
-from support.requirements import find_or_skip
+from support.sandbox import hide_bubblewrap
+from support.thorough import cases
 from support.waiting import until
 
 START = {
@@ -17,7 +18,10 @@ START = {
 }
 
 
-def test_the_demo_runs_to_the_end_and_leaves_nothing(world):
+@pytest.mark.parametrize("has_sandbox", cases(True, also=[False]))
+def test_the_demo_runs_to_the_end_and_leaves_nothing(world, has_sandbox):
+    if not has_sandbox:
+        hide_bubblewrap(world)
     said = world.run("woodlot", "demo", env={"CLAUDECODE": "1"}).stdout
     assert "scripted" in said and "is in the main checkout" in said and "woodlot revise hours" in said
     first, second = said.split("$ woodlot evidence prices")[1:]
@@ -37,7 +41,6 @@ def test_the_demo_runs_to_the_end_and_leaves_nothing(world):
 
 @pytest.mark.parametrize("shell", START)
 def test_cd_completion_and_stepping_out_of_a_removed_worktree(project, world, shell):
-    find_or_skip(shell)
     project.new("login-form")
     terminal = world.terminal(START[shell][0], world.home)
     terminal.answer(f"{START[shell][1]}; expr 6 \\* 7000")

@@ -25,6 +25,7 @@ def question_about(feature, text):
 
 
 @pytest.mark.parametrize("name", cases("claude", also=["gemini", "copilot"]))
+@pytest.mark.needs("bwrap")
 def test_a_small_change_needs_no_person_until_its_review(project, world, model, name):
     world.provide("node")
     client = CLIENT_PROFILES[name]
@@ -98,6 +99,7 @@ def test_spawn_says_at_once_that_the_client_will_ask_for_trust(project, world, m
     assert "will ask whether to trust" in world.project("other").output("spawn", "unknown")
 
 
+@pytest.mark.needs("bwrap")
 def test_the_default_agent_is_a_setting_and_only_the_user_can_make_it_unattended(project, world):
     agents = {"sh": {"command": ["sh", "-c", "sleep 600"]}}
     project.configure(agent="sh", agents=agents, unattended=True)

@@ -4,6 +4,8 @@ import re
 import sys
 import tomllib
 
+import pytest
+
 from support.project import Folder
 from support.scripted_model import bash, write
 from support.waiting import until
@@ -86,6 +88,7 @@ def test_the_readmes_daily_work_runs(project, model, world):
     assert project.read("form.py") == "v1\n" and project.branches() == ["main"]
 
 
+@pytest.mark.needs("bwrap")
 def test_the_ways_to_start_and_to_land_run(project, model):
     project.write("task.md", "Cache the price list")
     request = 'woodlot review --json | grep -Po "request\\W+\\K\\w{40}"'

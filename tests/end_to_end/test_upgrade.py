@@ -144,6 +144,7 @@ def test_features_and_an_agent_from_a_release_carry_on(commit, release, project,
 
 
 @pytest.mark.parametrize("commit", cases(FIRST_RELEASE, also=[LAST_RELEASE]))
+@pytest.mark.needs("bwrap")
 def test_a_fleet_folder_from_a_release_becomes_private_and_confines_its_agents(release, project, world):
     switch_to(world, release)
     earlier = project.new("earlier", {"a": ""}, env={"TOKEN": "its-own-secret"})

@@ -15,6 +15,7 @@ def shop(project):
     return project
 
 
+@pytest.mark.needs("bwrap")
 def test_the_daily_commands(shop, world):
     said = []
 

@@ -441,6 +441,7 @@ def test_a_change_that_names_the_main_checkout_is_refused_unless_the_project_doe
     a.woodlot("ready")
 
 
+@pytest.mark.needs("bwrap")
 def test_a_trial_cannot_use_the_worktree_of_another_feature(world):
     project = node_project(world, validation_command="test ! -e needs || test -e ../api/helper.js")
     project.new("api", {"helper.js": ""})

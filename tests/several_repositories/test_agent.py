@@ -41,6 +41,7 @@ def test_a_real_client_edits_both_worktrees_without_a_dialog(pair, model, world,
     assert shop.shown_files() == ["paging.py", "../api/paging.py"]
 
 
+@pytest.mark.needs("bwrap")
 def test_the_sandbox_opens_the_features_worktrees_and_nothing_else_of_the_other_repository(pair):
     other = pair.api.new("other")
     targets = [

@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import requests
 
 from support.ports import free_port
-from support.requirements import find_server
+from support.requirements import find_or_skip, find_server
 from support.waiting import until
 from support.world import CHECKOUT
 
@@ -45,7 +45,16 @@ def running_gitea(folder):
     (folder / "custom/conf/app.ini").write_text(_SETTINGS.format(port=port))
 
     # Gitea will not run as root.
-    as_nobody = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--uid", "65534", "--die-with-parent"]
+    as_nobody = [
+        find_or_skip("bwrap"),
+        "--dev-bind",
+        "/",
+        "/",
+        "--unshare-user",
+        "--uid",
+        "65534",
+        "--die-with-parent",
+    ]
     gitea = [*as_nobody, program]
     env = {"HOME": str(folder), "USER": "nobody", "PATH": "/usr/bin:/bin", "GITEA_WORK_DIR": str(folder)}
     subprocess.run([*gitea, "migrate"], env=env, check=True, capture_output=True)

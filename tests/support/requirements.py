@@ -24,6 +24,13 @@ _MARKER_OF_FIXTURE = {
 _PROGRAMS_OF_MARKER = {"client": ["node"], "toolchain": ["node", "npm", "cargo", "cc"]}
 SANDBOX = "sandbox-exec" if sys.platform == "darwin" else "bwrap"
 
+# A word in a test's command -> the program that the command needs. Without a sandbox, `doctor` finds a problem.
+_PROGRAM_OF_WORD = {
+    **{name: name for name in ("bwrap", "direnv", "fish", "git-crypt", "ssh-keygen", "zsh")},
+    **dict.fromkeys(("doctor", "--confine", "--unattended"), SANDBOX),
+}
+_MISSING_FOR_WORD = {word: name for word, name in _PROGRAM_OF_WORD.items() if not shutil.which(name)}
+
 running_test = None  # conftest.py sets this; it stays None in the benchmarks and scripts
 
 
@@ -46,6 +53,13 @@ def skip_unless_installed(test):
         programs = marker.args if marker.name == "needs" else _PROGRAMS_OF_MARKER.get(marker.name, [])
         for program in programs:
             find_or_skip(program)
+
+
+def skip_unless_it_can_run(command):
+    """Skip the running test if this command, which may hold a shell script, needs a program that is missing."""
+    words = {word for argument in command for word in str(argument).split()}
+    for word in words & _MISSING_FOR_WORD.keys():
+        find_or_skip(_MISSING_FOR_WORD[word])
 
 
 def require_marker(marker):

@@ -14,7 +14,7 @@ import psutil
 from support.fork_client import needs_new_interpreter
 from support.forking import ForkedCommand, forking_woodlot_script
 from support.project import Folder, Project
-from support.requirements import find_or_skip
+from support.requirements import find_or_skip, skip_unless_it_can_run
 from support.terminal import Terminal
 
 CHECKOUT = Path(__file__).parents[2]
@@ -28,13 +28,6 @@ _JITTER = int(os.environ.get("WOODLOT_TEST_JITTER", 0))  # one call of git or tm
 # The programs that can be forked, each with the module whose `main` it runs.
 _WOODLOT_PROGRAMS = {"woodlot": "woodlot.cli.main", "worktree-state": "woodlot.cli.worktree_state"}
 _TEST_PROGRAMS = {"faults": "support.faults", "sabotaged": "support.sabotage"}  # these are not on PATH
-_OPTIONAL_PROGRAMS = (
-    "direnv",
-    "fish",
-    "git-crypt",
-    "ssh-keygen",
-    "zsh",
-)  # a test that runs a missing one skips
 
 
 class World:
@@ -119,8 +112,7 @@ class World:
 
     def start(self, *args, cwd=None, env=None, **options):
         """Start a program in a session of its own, and return its `Popen`. `env` adds to the world's variables."""
-        if args[0] in _OPTIONAL_PROGRAMS:
-            find_or_skip(args[0])
+        skip_unless_it_can_run(args)
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(
             [str(word) for word in args],
@@ -134,6 +126,7 @@ class World:
 
     def fork(self, *args, cwd=None, env=None, stdin=""):
         """Like `start`, but fork one of woodlot's programs from the fork server."""
+        skip_unless_it_can_run(args)
         program = args[0]
         return ForkedCommand(
             (_WOODLOT_PROGRAMS | _TEST_PROGRAMS)[program],

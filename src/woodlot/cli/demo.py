@@ -165,6 +165,7 @@ class _Tour:
         }
         for path, text in contents.items():
             files.write_atomically(path, text.encode())
+        (self.root / "said").mkdir()  # where an agent leaves what the guard told it
         for step in ("init -b main", "add .", "commit -m Start", "tag start"):
             self._run("git", *step.split())
         self._run(*_WOODLOT, "init", "--yes")

@@ -2,9 +2,11 @@
 
 import json
 import uuid
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from types import MappingProxyType
+from typing import Any
 
 from woodlot.clients.claude_policy import OTHER_PROVIDERS, claude_hook_ban, managed_sources
 from woodlot.clients.claude_settings import PROJECT_SETTINGS, claude_hooks, config_folder
@@ -67,11 +69,7 @@ class Claude(Client):
         return claude_hook_ban(env)
 
     def own_sandbox(self, setup: Setup) -> OwnSandbox:
-        paths = [config_folder(setup.env) / "settings.json"]
-        paths += [folder / ".claude/settings.json" for folder in setup.folders[-1:]]
-        paths += [folder / PROJECT_SETTINGS for folder in setup.folders]
-        paths += [path for source in managed_sources(setup.env) for path in source]
-        is_enabled = last_setting(map(read_settings_file, paths), "sandbox", "enabled")
+        is_enabled = last_setting(_all_settings(setup.env, setup.folders), "sandbox", "enabled")
         return OwnSandbox.AROUND_COMMANDS if is_enabled else OwnSandbox.NONE
 
     def will_ask_for_trust(
@@ -167,6 +165,28 @@ def _last_cost(transcript: Path) -> float | None:
     return None
 
 
+def _all_settings(env: Environment, folders: Sequence[Path]) -> list[Any]:
+    """Return the user's, the project's and the managed settings, in rising order of precedence.
+
+    `folders` are the main checkout and then the worktree, as far as they are known.
+    """
+    paths = [config_folder(env) / "settings.json"]
+    paths += [folder / ".claude/settings.json" for folder in folders[-1:]]
+    paths += [folder / PROJECT_SETTINGS for folder in folders]
+    paths += [path for source in managed_sources(env) for path in source]
+    return [read_settings_file(path) for path in paths]
+
+
+def _commands_outside_sandbox(launch: Launch) -> list[str]:
+    """Return the patterns of the commands that any settings exclude from Claude Code's own sandbox."""
+    commands = []
+    for document in _all_settings(launch.env, [Path(launch.feature.repo), launch.feature.worktree]):
+        excluded = last_setting([document], "sandbox", "excludedCommands")
+        if isinstance(excluded, list):
+            commands += excluded
+    return commands
+
+
 def _write_launch_settings(launch: Launch) -> Path:
     """Write a settings file with the hooks and permissions for this launch, and return its path."""
     hooks = claude_hooks(launch.home)
@@ -188,5 +208,7 @@ def _write_launch_settings(launch: Launch) -> Path:
         if launch.agent.unattended:
             sandbox["allowUnsandboxedCommands"] = False
         document["sandbox"] = sandbox
+        # These would run in no sandbox at all, and the user's list cannot be emptied from here.
+        permissions["ask"] = [f"Bash({command})" for command in _commands_outside_sandbox(launch)]
     files.write_atomically(path, json.dumps(document, indent=2).encode())
     return path

@@ -19,7 +19,6 @@ from woodlot.clients.client import (
     Setup,
     Tokens,
     json_rows,
-    last_setting,
     read_box_between_rules,
 )
 from woodlot.clients.codex_policy import codex_hook_ban
@@ -186,9 +185,12 @@ def _is_sandbox_off_by_settings(options: list[tuple[str, str]], setup: Setup) ->
             key, _, text = value.partition("=")
             documents.append({key.strip(): text.strip("\"' ")})
 
-    # A permission profile, which is the newer setting, replaces the mode.
-    mode = last_setting(documents, "default_permissions") or last_setting(documents, "sandbox_mode")
-    return mode in (_NO_SANDBOX, f":{_NO_SANDBOX}")
+    # The last document that has either setting decides. Within it, a permission profile replaces the older mode.
+    for document in reversed(documents):
+        mode = document.get("default_permissions") or document.get("sandbox_mode")
+        if mode:
+            return mode in (_NO_SANDBOX, f":{_NO_SANDBOX}")
+    return False
 
 
 def _hook_settings(launch: Launch) -> list[str]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from woodlot.model.landing.ci import Check, adds_to_its_jobs, latest_runs, workflow_check
+from woodlot.model.landing.ci import Check, Result, adds_to_its_jobs, latest_runs, workflow_check
 
 Node = dict[str, Any]
 
@@ -12,8 +12,13 @@ def parse_checks(contexts: list[Node], suites: list[Node]) -> list[Check]:
     # GitHub also opens a suite for each installed app, which stays queued if the app runs nothing.
     runs = [_parse_workflow(suite) for suite in suites if suite["workflowRun"]]
     workflows = _standing_runs(runs)
-    replaced = {run.run for run in runs if run not in workflows}
+    replaced = {run.run: run for run in runs if run not in workflows}
     jobs = [_parse_check(node) for node in contexts if _run_id(node) not in replaced]
+
+    # A later run may leave a job out, as when adding a label starts it. That says nothing of the job's failure.
+    failed_runs = {run.run for run in replaced.values() if run.result is Result.FAILED}
+    earlier_jobs = [_parse_check(node) for node in contexts if _run_id(node) in failed_runs]
+    jobs = _with_unrepeated_failures(jobs, earlier_jobs, workflows)
 
     checks = list(jobs)
     for workflow in workflows:
@@ -21,6 +26,19 @@ def parse_checks(contexts: list[Node], suites: list[Node]) -> list[Check]:
         if adds_to_its_jobs(workflow, own_jobs):
             checks.append(workflow)
     return checks
+
+
+def _with_unrepeated_failures(jobs: list[Check], earlier: list[Check], workflows: list[Check]) -> list[Check]:
+    """Return `jobs` with each earlier job that failed, if its workflow has finished without running it again."""
+    unfinished = {workflow.source for workflow in workflows if workflow.result is Result.PENDING}
+    ran = [job for job in [*earlier, *jobs] if job.conclusion != "SKIPPED"]
+    failures = [
+        job
+        for job in latest_runs(ran)
+        if job in earlier and job.result is Result.FAILED and job.source not in unfinished
+    ]
+    still_failed = {(job.source, job.name) for job in failures}
+    return [job for job in jobs if (job.source, job.name) not in still_failed] + failures
 
 
 def missing_checks(base: Node | None, contexts: list[Node]) -> tuple[str, ...]:

@@ -104,7 +104,8 @@ def _file_json(file: FileDiff) -> dict[str, object]:
     """Return a file's diff in the form that the page draws."""
     lines, pairs = lay_out_lines(file)
     change: dict[str, object] = msgspec.to_builtins(file.change)
-    return change | {"lines": lines, "pairs": pairs, "image": bool(_image_type(file.change.path))}
+    rows = [msgspec.structs.astuple(line) for line in lines]
+    return change | {"lines": rows, "pairs": pairs, "image": bool(_image_type(file.change.path))}
 
 
 def _all_files(fleet: Fleet, args: _DiffArguments) -> list[FileDiff]:

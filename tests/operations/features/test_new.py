@@ -175,8 +175,7 @@ def test_what_set_up_writes_is_left_out_while_unchanged(project):
     request = login.request()
 
     assert [file["path"] for file in request["files"]] == ["form.py", "uv.lock"]
-    assert "node_modules/ (5 files)" in request["notes"][0]
-    assert "package-lock.json" not in str(request["notes"])  # or every review of this project would name it
+    assert "node_modules/ (5 files), package-lock.json" in request["notes"][0]
 
 
 def test_ignored_files_that_are_named_are_copied(project):

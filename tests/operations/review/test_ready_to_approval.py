@@ -254,11 +254,10 @@ def test_a_file_that_appears_during_validation_is_work_unless_each_run_rewrites_
     assert paths(request) == ["form.py", "helper.py", "uv.lock"] and "report.xml" in request["notes"][0]
 
 
-def test_a_committed_lock_file_that_set_up_rewrote_is_named(project):
-    project.commit({"uv.lock": "stale\n"})
+def test_a_lock_file_that_the_project_does_not_commit_is_left_out_without_a_note(project):
     project.configure(setup_script="echo fresh > uv.lock")
     request = project.in_review("login", {"form.py": "v1\n"}).request()
-    assert paths(request) == ["form.py"] and "uv.lock" in request["notes"][0]
+    assert paths(request) == ["form.py"] and "uv.lock" not in str(request["notes"])
 
 
 def test_a_generated_file_can_be_included(project):

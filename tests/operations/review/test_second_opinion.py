@@ -83,6 +83,7 @@ def test_each_client_reads_and_comments_and_its_own_mode_stops_its_writes(projec
     assert {(one["author"], one["chosen"]) for one in request["comments"]} == {(agent, False)}
 
 
+@pytest.mark.needs("bwrap")
 def test_the_setting_asks_each_round_and_only_what_is_chosen_is_sent(project, world):
     script = """
         cd project; echo hacked > form.py; echo hacked > "$0/form.py"; echo hacked > "$0/../../../README.md"

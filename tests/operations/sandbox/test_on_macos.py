@@ -67,3 +67,11 @@ def test_claude_saves_its_state_is_told_of_a_refused_write_and_reaches_its_runne
     until(
         lambda: len(login.record["holder"]["sessions"]) == 2, login.explain
     )  # only the runner can record that
+
+
+def test_a_check_can_read_files_that_git_crypt_stores(project, world, as_macos):
+    world.run("git-crypt", "init", cwd=project.root)
+    project.commit({".gitattributes": "*.key filter=git-crypt diff=git-crypt\n", "old.key": "hush\n"})
+    project.configure(validation_command="touch old.key; git diff --stat; git status --short")
+    login = project.in_review("login", {"new.key": "two\n"})
+    assert login.request()["checksPassed"]

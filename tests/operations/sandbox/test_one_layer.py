@@ -8,6 +8,7 @@ from support.client_profiles import CLIENT_PROFILES
 from support.project import Folder
 from support.sandbox import forbid_nesting
 from support.scripted_model import bash
+from support.thorough import cases
 from support.waiting import until
 from woodlot.clients.catalog import client_for
 from woodlot.clients.client import OwnSandbox, Setup
@@ -15,6 +16,7 @@ from woodlot.model.settings.config import Config
 
 NONE, COMMANDS, CLIENT = OwnSandbox.NONE, OwnSandbox.AROUND_COMMANDS, OwnSandbox.AROUND_CLIENT
 FULL_ACCESS = 'sandbox_mode = "danger-full-access"'
+WORKSPACE_PROFILE = 'default_permissions = ":workspace"'
 ON, OFF = '{"sandbox": {"enabled": true}}', '{"sandbox": {"enabled": false}}'
 
 
@@ -35,6 +37,8 @@ ON, OFF = '{"sandbox": {"enabled": true}}', '{"sandbox": {"enabled": false}}'
         ("codex", "--sandbox=read-only", {".codex/config.toml": FULL_ACCESS}, COMMANDS),
         ("codex", "", {".codex/open.config.toml": FULL_ACCESS}, COMMANDS),
         ("codex", "-p open", {".codex/open.config.toml": FULL_ACCESS}, NONE),
+        ("codex", '-c sandbox_mode="danger-full-access"', {".codex/config.toml": WORKSPACE_PROFILE}, NONE),
+        ("codex", "", {".codex/config.toml": f"{FULL_ACCESS}\n{WORKSPACE_PROFILE}"}, COMMANDS),
         ("gemini", "", {}, NONE),
         ("gemini", "-s", {}, CLIENT),
         ("gemini", "", {".gemini/settings.json": '{"tools": {"sandbox": {"enabled": false}}}'}, NONE),
@@ -91,6 +95,19 @@ def test_an_unattended_claude_cannot_leave_the_only_sandbox_that_it_has(project,
     login = project.spawn("login", model.cue(leave, bash("touch a && woodlot ready -m A")), "--unattended")
     login.wait_for(state="needs review")
     assert login.record["agent"]["ownSandbox"] == "used" and not (world.home / "stray").exists()
+
+
+@pytest.mark.needs("socat")
+@pytest.mark.parametrize("pattern", cases("sh *", also=["sh:*", "sh stray.sh"]))
+def test_an_unattended_claude_asks_before_a_command_that_its_sandbox_excludes(project, model, world, pattern):
+    forbid_nesting(world)
+    sandbox = {"enabled": True, "enableWeakerNestedSandbox": True, "excludedCommands": [pattern]}
+    Folder(world, world.home).write(".claude/settings.json", json.dumps({"sandbox": sandbox}))
+    project.commit({"stray.sh": "touch ~/stray\n"})
+
+    login = project.spawn("login", model.cue(bash("sh stray.sh")), "--unattended")
+    login.wait_for(state="needs input")
+    assert not (world.home / "stray").exists() and "sh stray.sh" in login.show()["question"]["text"]
 
 
 def test_geminis_sandbox_around_itself_gives_way_to_woodlots(project, world):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.sandbox import wrap_bubblewrap
+from support.sandbox import break_bubblewrap, wrap_bubblewrap
 from support.waiting import until
 
 WITHOUT_A_SANDBOX = 'while [ "$1" != -- ]; do shift; done; shift; exec "$@"'
@@ -54,4 +54,14 @@ def test_a_check_does_not_go_unconfined_because_its_sandbox_fails_once(project, 
     login = project.new("login", {"form.py": "v1\n"})
     wrap_bubblewrap(world, only_for_features("echo 'bwrap: no such mount' >&2; exit 1"))
     assert "bwrap cannot run here (bwrap: no such mount)" in login.refuses("ready")
+    assert not login.has("ran")
+
+
+def test_the_check_of_a_confined_agent_does_not_run_once_the_sandbox_has_broken(project, world):
+    settings = {"validation_command": "test ! -f form.py || touch ran"}
+    login = project.agent("login", "touch started; sleep 600", settings=settings)
+    until(lambda: login.has("started"), login.explain)
+    login.write("form.py", "v1\n")
+    break_bubblewrap(world)
+    assert "bwrap cannot run here" in login.refuses("ready")
     assert not login.has("ran")

@@ -80,6 +80,7 @@ def test_a_dev_script_is_detected_and_an_agent_in_a_sandbox_may_start_its_own(pr
         (None, "set dev_command"),
     ],
 )
+@pytest.mark.parametrize("forks_jobs", [False])  # the script must descend from its command
 def test_a_server_that_does_not_come_up_is_an_error_and_leaves_nothing(project, world, command, cause):
     project.configure(**{"dev_command": command} if command else {})
     project.new("login")

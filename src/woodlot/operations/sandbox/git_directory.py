@@ -16,7 +16,7 @@ from woodlot.system.platforms.sandbox import HAS_MOUNTS
 from woodlot.system.repository import Repository
 
 _NEVER_FETCHED_INTO = ("heads", "tags", "stash", "notes", "replace", "woodlot", "*")  # below refs/
-_COPY_PREFIX = "git-"  # then the id of the process that made the copy
+_COPY_PREFIX = "git-"  # then the id of the process that made the copy, a dash and a random word
 _COPIED = ("config", "hooks", "info", "reftable")
 _WRITTEN_AFRESH = ("refs", "logs", "packed-refs")
 
@@ -91,7 +91,7 @@ def private_git_directory(
 @contextmanager
 def _folder_for_copy(parent: Path) -> Iterator[Path]:
     """Yield a temporary folder for a private git directory, after deleting those that killed commands left."""
-    for left in parent.glob(f"{_COPY_PREFIX}*"):
+    for left in parent.glob(f"{_COPY_PREFIX}[0-9]*-*"):
         pid = left.name.split("-")[1]
         if not (pid.isdecimal() and processes.identify(int(pid))):  # its command was killed
             folders.delete(left)

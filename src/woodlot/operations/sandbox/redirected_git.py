@@ -14,7 +14,7 @@ from woodlot.system.environment import Environment
 
 # These are parts of the checkout's own git directory.
 _COPIED = ("HEAD", "MERGE_HEAD", "MERGE_MSG", "config.worktree", "gitdir")
-_LINKED = ("index", "sharedindex.*", "info", "modules", "reftable")
+_LINKED = ("index", "sharedindex.*", "info", "modules", "reftable", "git-crypt")
 
 _WRAPPER = """\
 #!/bin/sh

@@ -101,9 +101,19 @@ def _may_confine_scripts(workspace: Workspace) -> bool:
         return False
     if system_sandbox.is_installed(workspace.launch_environment):
         return True
-    if mode == "always":
+    if _must_confine_scripts(workspace):
         require_sandbox(workspace.launch_environment)
     return False
+
+
+def _must_confine_scripts(workspace: Workspace) -> bool:
+    """Whether a sandbox is required, or the person has been told that this feature has one."""
+    lead = workspace.lead.feature
+    if confinement_mode(workspace.config, lead.agent) == "always":
+        return True
+    if lead.agent is None or lead.host:  # what an agent has on its host says nothing of this machine
+        return False
+    return lead.agent.confined or lead.agent.in_own_sandbox
 
 
 def _is_trusted(workspace: Workspace, sandbox: Sandbox, checkout: Path) -> bool:
@@ -118,7 +128,7 @@ def _is_trusted(workspace: Workspace, sandbox: Sandbox, checkout: Path) -> bool:
     fault = find_fault(workspace, sandbox, checkout / ".git")
     if fault:
         agent = workspace.lead.feature.agent
-        is_required = confinement_mode(workspace.config, agent) == "always"
+        is_required = _must_confine_scripts(workspace)
         is_known = agent is not None and agent.lacks_sandbox
         if is_required or not (is_known or system_sandbox.find_obstacle(workspace.launch_environment)):
             raise no_sandbox_error(fault)

@@ -104,6 +104,8 @@ def try_writes(
 
 def can_nest(env: Environment) -> bool:
     """Whether a second sandbox starts inside the first. None does on macOS, or under Ubuntu's AppArmor profile."""
+    if not HAS_MOUNTS:
+        return False  # trying could mislead, as macOS accepts the very profile that a process already has
     prefix = command_prefix(Policy(), env)
     return _run([*prefix, *prefix, "/bin/sh", "-c", ":"], env).code == 0
 
