@@ -217,3 +217,16 @@ def test_cargo_with_tests_in_the_source_file(project, world):
         skipped="shop > tests > nothing_off",
         failing="shop > tests > ten_off",
     )
+
+
+def test_a_doctest_that_was_edited_to_match_broken_code_is_found(project):
+    docstring = '"""Halve a price in €.\n\n    >>> halved(200)\n    100\n    """'
+    source = f"def halved(price):\n    {docstring}\n    return price // 2\n"
+    project.commit({"prices.py": source})
+    project.configure(validation_command=f"{PYTEST} --doctest-modules", evidence=True)
+    broken = source.replace("// 2", "// 4").replace("100", "50")
+
+    evidence = project.new("sale", {"prices.py": broken}).json("evidence")
+
+    assert [(kind, path) for kind, path, _ in findings(evidence)] == [("old-tests-fail", "prices.py")]
+    assert "halved" in text_of(evidence, "old-tests-fail")

@@ -7,6 +7,7 @@ from fnmatch import fnmatch
 
 from woodlot.model.evidence.check_reach import Reach
 from woodlot.model.evidence.check_settings import MANIFESTS, changed_settings
+from woodlot.model.evidence.doctests import doctests_in
 from woodlot.model.evidence.files import Files
 from woodlot.model.evidence.manifests import lists_packages
 from woodlot.model.evidence.source_text import code_of, is_code, language_of, split_rust
@@ -119,6 +120,16 @@ class Change:
             ):
                 edited.append(path)
         return edited
+
+    @property
+    def files_with_edited_doctests(self) -> list[str]:
+        """The Python source files whose doctests differ."""
+        python_files = [path for path in self.source_files if language_of(path) == "python"]
+        return [
+            path
+            for path in python_files
+            if doctests_in(self.old.text(path)) != doctests_in(self.new.text(path))
+        ]
 
     def first_changed_line(self, path: str, mentioning: Sequence[str] = ()) -> int | None:
         """Return the number of a file's first changed line or, if there is one, of the first with one of the words."""

@@ -8,6 +8,7 @@ import os
 
 from woodlot.model.evidence.change import Change
 from woodlot.model.evidence.check_settings import MANIFESTS, WHOLE_FILE, manifest_keys
+from woodlot.model.evidence.doctests import doctests_in, with_doctests
 from woodlot.model.evidence.source_text import split_rust
 from woodlot.model.evidence.tables import format_table, parse_table, value_at, with_value
 
@@ -27,6 +28,10 @@ def old_tests_on_new_source(change: Change) -> Plan:
             plan[path] = None
         elif path in change.new and path in change.old:
             plan[path] = _mixed_rust(source=change.new.text(path), tests=change.old.text(path))
+    for path in change.files_with_edited_doctests:
+        with_old_doctests = with_doctests(change.new.text(path), doctests_in(change.old.text(path)))
+        if with_old_doctests != change.new.text(path):
+            plan[path] = with_old_doctests
     return plan
 
 

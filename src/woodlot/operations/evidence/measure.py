@@ -165,6 +165,8 @@ class _TestMeasurer:
         change = self._change
         if not change.source_files:
             return Part()
+        if not change.edited_test_files and change.files_with_edited_doctests:
+            return Part(summary=["No test but a doctest was added or edited."])
         if not change.edited_test_files:
             return Part(summary=["No test was added or edited."])
         self._announce("the new tests on the old code")
