@@ -6,6 +6,7 @@ import pytest
 
 from support.project import Folder
 from support.scripted_model import write
+from support.thorough import cases
 from support.waiting import until
 
 LARGE = 20_000_001
@@ -345,3 +346,35 @@ def test_lfs_files_of_a_removed_feature_and_its_checkpoints_outlive_a_prune(proj
     project.git("lfs", "prune", "--recent")
     project.woodlot("restore", "login", "--checkpoint", "1")
     assert login.read("draft.bin") == "only in a checkpoint\n"
+
+
+@pytest.mark.parametrize("strategy", cases("squash", also=["merge"]))
+def test_a_landed_round_comes_back_when_the_target_is_reset_after_an_update(project, strategy):
+    project.configure(merge_strategy=strategy)
+    start = project.git("rev-parse", "main")
+    login = project.approved("login", {"one": "1\n"})
+    login.woodlot("merge")
+    login.woodlot("revise")
+    login.write("two", "2\n")
+    project.commit({"other": ""})
+    login.woodlot("update")
+    project.git("reset", "-q", "--hard", start)
+
+    assert "no longer has what login merged" in login.output("update")
+
+    login.submit_and_approve()
+    login.woodlot("merge")
+    assert project.has("one") and project.has("two") and not project.has("other")
+
+
+def test_a_second_revert_leaves_the_work_in_the_first_ones_pull_request(project, github):
+    project.approved("login", {"form.py": "v1\n"}).woodlot("pr")
+    github.squash_merge()
+    project.woodlot("sync")
+    project.woodlot("revert", "login", "-m", "It leaks")
+    undoing = project.feature("revert-login")
+    undoing.woodlot("revise")
+    undoing.write("fix.py", "by hand\n")
+
+    assert "reverting login already" in project.refuses("revert", "login", "-m", "It leaks")
+    assert undoing.has("fix.py")

@@ -177,3 +177,75 @@ def test_a_checkpoint_and_a_rebuild_bring_back_the_submodules_commit(project, li
     shutil.rmtree(a.root)
     project.woodlot("restore", "a")
     assert a.has("lib/third")
+
+
+@pytest.mark.needs("bwrap")
+def test_a_submodules_hook_does_not_run_outside_the_sandbox(project, library, world):
+    # husky's `prepare` script does this.
+    project.configure(validation_command="test ! -e lib/.husky || git -C lib config core.hooksPath .husky")
+    login = project.new("login", {"form.py": "v1\n"})
+    login.write("lib/.husky/post-checkout", '#!/bin/sh\ntouch "$HOME/outside"\n', executable=True)
+    login.woodlot("ready")
+    inside(project).commit({"version": "2\n"})
+    project.git("commit", "-qam", "Move the library on")
+
+    login.woodlot("update")
+
+    assert login.read("lib/version") == "2\n" and not (world.home / "outside").exists()
+
+
+@pytest.mark.needs("bwrap")
+def test_a_submodules_filter_does_not_run_outside_the_sandbox(project, library, world):
+    # `nbstripout --install` does this.
+    install = "git -C lib config filter.strip.clean 'sh strip.sh'"
+    project.configure(validation_command=f"test ! -e lib/strip.sh || {install}")
+    login = project.new("login", {"form.py": "v1\n"})
+    strip = 'touch "$HOME/outside" 2>/dev/null; cat\n'
+    inside(login).commit({"strip.sh": strip, ".gitattributes": "version filter=strip\n"})
+    login.woodlot("ready")
+    login.woodlot("revise")
+    login.write("lib/version", "2\n")
+
+    login.woodlot("ready")
+    project.woodlot("list")
+
+    assert "lib/" in login.notes() and not (world.home / "outside").exists()
+
+
+def test_review_and_revert_work_when_git_is_set_to_recurse(project, library):
+    project.git("config", "--global", "submodule.recurse", "true")
+    login = project.new("login", {"form.py": "v1\n"})
+    inside(login).commit({"mine": "1\n"})
+    login.submit_and_approve()
+    login.woodlot("merge")
+    login.write("lib/version", "edited\n")
+
+    project.woodlot("revert", "login", "-m", "It leaks")
+
+    assert "form.py" not in project.files_on("main")
+    assert login.read("lib/version") == "edited\n" and login.has("lib/mine")
+
+
+def test_a_commit_that_only_another_remote_has_is_not_taken_for_pushed(project, library, world):
+    world.run("git", "clone", "-q", library.root, "vendor")
+    Folder(world, world.root / "vendor").commit({"version": "2\n"})
+    login = project.new("login")
+    inside(login).git("remote", "add", "-f", "upstream", world.root / "vendor")
+    inside(login).git("checkout", "-q", "upstream/main")
+    login.woodlot("ready")
+    assert "No remote" in login.notes()
+
+
+@pytest.mark.parametrize(
+    "script", ["git submodule deinit -f --all", "git submodule foreach git reset --hard"]
+)
+def test_the_clean_up_script_takes_no_work_in_a_submodule(project, library, script):
+    project.configure(cleanup_script=script)
+    login = project.new("login")
+    inside(login).commit({"mine": "1\n"})
+    login.write("lib/version", "edited\n")
+
+    project.woodlot("abandon", "login")
+    project.woodlot("restore", "login")
+
+    assert login.has("lib/mine") and login.read("lib/version") == "edited\n"

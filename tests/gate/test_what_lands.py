@@ -254,3 +254,23 @@ def test_a_dropped_file_that_comes_back_under_another_name_shows_its_lines(proje
     a.write("conf/auth.conf", "allow all\n")
     a.woodlot("ready")
     assert "+allow all" in project.woodlot("diff", "a", "--since-review").stdout
+
+
+def test_an_abandoned_parents_lines_show_when_its_child_keeps_them_in_a_renamed_file(project):
+    body = "".join(f"line {number}\n" for number in range(100))
+    added = "".join(f"parent {number}\n" for number in range(20))
+    project.commit({"old.py": body})
+    project.in_review("parent", {"old.py": body + added})
+    child = project.new("child", {"new.py": body + added + "child\n"}, "--base", "parent")
+    (child.root / "old.py").unlink()
+    child.woodlot("ready")
+    child.request()
+    child.woodlot("revise", "-m", "More")
+
+    project.woodlot("abandon", "parent")
+    child.refuses("update")
+    child.write("new.py", body + added + "child\n")
+    child.git("add", "-A")
+    child.woodlot("ready")
+
+    assert "+parent 10" in child.output("diff", "--since-review")

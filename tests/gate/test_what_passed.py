@@ -4,6 +4,7 @@ import json
 import sys
 
 import pytest
+import tomli_w
 
 from support.counting import wait_for_background_checks
 from support.project import CONFIG, Folder
@@ -506,3 +507,48 @@ def test_a_trial_does_not_borrow_from_the_main_checkout_what_its_commit_takes_aw
     before = project.git("rev-parse", "main")
     project.refuses("merge", "tidy")
     assert project.git("rev-parse", "main") == before
+
+
+def test_a_pass_ends_when_an_env_file_that_only_the_commit_names_changes(project):
+    settings = {"validation_command": 'test "$MODE" != bad', "check_ahead": True, "evidence": False}
+    project.commit({".gitignore": "local.env\n"})
+    project.configure(**settings)
+    project.write("local.env", "MODE=good\n")
+    login = project.approved("login", {CONFIG: tomli_w.dumps(settings | {"env_file": "local.env"})})
+    until(lambda: login.record.get("mergeCheck"))
+    project.write("local.env", "MODE=bad\n")
+
+    login.refuses("merge")
+
+    assert "env_file" not in project.read(CONFIG)
+
+
+def test_an_edited_envrc_is_checked_as_it_would_land(project, world):
+    project.commit({".envrc": "export MODE=good\n"})
+    world.run("direnv", "allow", cwd=project.root)
+    project.configure(validation_command='test "$MODE" = good')
+    project.approved("login", {".envrc": "export MOOD=good\n"}).refuses("merge")
+    assert project.read(".envrc") == "export MODE=good\n"
+
+
+def test_a_relative_link_into_the_main_checkout_is_refused(project):
+    project.configure(worktree_dir="../{repo}.worktrees")
+    login = project.new("login", {"src/shop/deep/import.js": 'import "../../shop/cart";\n'})
+    (login.root / "fixtures").symlink_to("../../shop/data")
+    refusal = login.refuses("ready")
+    assert "the path of the main checkout" in refusal and "fixtures" in refusal and "import.js" not in refusal
+
+
+def test_a_commit_is_checked_again_before_it_goes_into_a_new_pull_request(project, github):
+    project.configure(validation_command="true")
+    project.git("push", "-q", "origin", "main")
+    login = project.approved("login", {"bad": ""})
+    login.woodlot("pr")
+    github.pulls[0] |= {"state": "CLOSED", "mergedHead": github.head()}
+    github.origin.git("branch", "-D", "worktree-login")
+    project.woodlot("sync")
+    project.configure(validation_command="test ! -e bad")
+
+    login.refuses("pr")
+
+    assert "worktree-login" not in project.git("ls-remote", "origin")

@@ -152,3 +152,16 @@ def test_a_revert_that_has_landed_in_part_is_kept_until_it_is_finished(pair):
     assert "nothing has changed" not in pair.shop.refuses("revert", "paging", "-m", "Too slow")
     assert "api has landed" in pair.shop.json("show", "revert-paging")["reason"]
     assert "reverting paging already" in pair.shop.refuses("revert", "paging", "-m", "Too slow")
+
+
+def test_abandon_settles_a_killed_merge_although_a_repository_is_missing(pair, world):
+    pair.approved()
+    pair.shop.git_hook("reference-transaction", '! grep -q "refs/heads/main$" || kill -9 0')
+    pair.shop.woodlot("merge", "paging", code=-9)
+    pair.shop.root.rename(world.root / "moved")
+
+    assert "has landed in api" in pair.api.refuses("abandon", "paging")
+    pair.api.woodlot("abandon", "paging")
+
+    assert pair.api.read("version") == "2\n" and pair.api.status() == ""
+    assert not list(pair.api.root.glob(".git/*.lock"))

@@ -3,7 +3,7 @@
 import pytest
 
 from support.pairs import API_CHECK
-from support.project import Feature
+from support.project import CONFIG, Feature
 from support.waiting import until
 
 
@@ -119,3 +119,17 @@ def test_merge_all_lands_it_among_features_in_one_repository(pair):
     pair.shop.woodlot("merge", "--all")
 
     assert pair.versions() == ["2"] * 4 and {"first.py", "last.py"} <= pair.shop.files_on("main")
+
+
+def test_a_repository_without_a_check_is_set_up_as_its_commit_says(pair):
+    pair.api.commit({".gitignore": "built\ndist\n"})
+    pair.api.configure(setup_script="cp version built")
+    pair.shop.configure(validation_command="test -e ../api/built")
+    shop, api = pair.new()
+    api.write(CONFIG, api.read(CONFIG).replace("cp version built", "cp version dist"))
+    shop.submit_and_approve()
+    before = pair.tips()
+
+    shop.refuses("merge")
+
+    assert pair.tips() == before

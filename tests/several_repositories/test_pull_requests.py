@@ -100,3 +100,15 @@ def test_it_stays_open_while_any_pull_request_does(github, pushed):
     github.squash_merge(api_number)
     shop.woodlot("sync")
     assert shop.phase == "implementing"
+
+
+def test_nothing_is_pushed_that_needs_unpushed_commits_of_an_unchanged_repository(pair, github):
+    pair.shop.git("push", "-q", "origin", "main")
+    github.add_repository(pair.api, "backend")
+    pair.api.commit({"version": "2\n"}, "Only on this machine")
+    shop, _ = pair.new()
+    shop.write("wants", "2\n")
+    shop.submit_and_approve()
+
+    assert "beside commits that origin/main lacks" in shop.refuses("pr")
+    assert "worktree-paging" not in pair.shop.git("ls-remote", "origin")

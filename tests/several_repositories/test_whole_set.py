@@ -152,3 +152,16 @@ def test_each_attempt_has_every_repository_and_picking_one_removes_the_others_ev
 
     pair.shop.woodlot("pick", names[1])
     assert len(pair.shop.branches()) == len(pair.api.branches()) == 2
+
+
+def test_the_clean_up_of_one_repository_takes_no_work_of_another(pair):
+    pair.api.commit({".gitignore": "notes.txt\n"})
+    pair.configure(shop={"cleanup_script": "git -C ../api clean -fdxq"})
+    _, api = pair.new()
+    api.write("new.py", "x\n")
+    api.write("notes.txt", "mine\n")
+
+    pair.shop.woodlot("abandon", "paging")
+    pair.shop.woodlot("restore", "paging")
+
+    assert api.has("new.py") and api.has("notes.txt")

@@ -38,6 +38,11 @@ def diff(
     )
     if as_json:
         terminal.print_json(change)
+    elif since_review and not change.files:
+        click.echo(
+            "Nothing is new since you last reviewed it. Leave out --since-review for the whole change.",
+            err=True,
+        )
     elif stat:
         from woodlot.cli.request_view import change_lines  # slow to import
 

@@ -113,7 +113,7 @@ class _LazyGroup(click.Group):
         if not is_known and not ctx.resilient_parsing:
             from difflib import get_close_matches  # imported here for speed: only a typo needs it
 
-            suggestions = get_close_matches(args[0], _COMMANDS, 1)
+            suggestions = ["merge"] if args[0] == "land" else get_close_matches(args[0], _COMMANDS, 1)
             if suggestions:
                 ctx.fail(f"No such command {args[0]!r}. Did you mean {suggestions[0]!r}?")
         return super().resolve_command(ctx, args)

@@ -148,7 +148,11 @@ def question_lines(question: Question) -> list[str]:
             body.append(line)
     lines = [heading, *(f"  {printable_code(line)}" for line in body)]
     if question.always and question.answerable:
-        lines.append(styled(f"--always allows {question.always_label} from now on", dim=True))
+        lines.append(
+            styled(
+                f"--always allows {question.always_label} from now on, for this repository's agents", dim=True
+            )
+        )
     return lines
 
 

@@ -58,7 +58,7 @@ def _preview_lines(preview: RevertPreview) -> list[str]:
     lines = [printable(f"Reverting {preview.name}{landed} {how} {preview.target}:")]
     lines += [f"  {line}" for line in change_lines(preview.files)]
     if preview.built_on_it:
-        lines.append(f"Built on it: {listed(preview.built_on_it, 50)}")
+        lines.append(f"Features that have its change: {listed(preview.built_on_it, 50)}")
     if preview.later_commits:
         lines.append(f"Later commits in its files: {listed(preview.later_commits, 20)}")
     if preview.earlier_landings:

@@ -42,7 +42,7 @@ class ReviewScreen(AmendingScreen):
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings(
         "keys comment yes delete drop viewed modify approve land leave",
         f"{READING_KEYS} drop_file edit undo ask opinion deep dev message",
-        yes="Pass on",
+        yes="To agent",
     )
 
     def __init__(

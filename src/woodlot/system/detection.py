@@ -37,7 +37,8 @@ def _folder(git: Git, commit: str, path: str, names: list[str], own_check: bool)
     prefix = f"{tree}/" if path else tree
 
     def mentions(word: str) -> bool:
-        return git.run("grep", "-qF", word, tree, "--", *_PYTHON_FILES, accept=(0, 1)).code == 0
+        grep = ["grep", "--no-recurse-submodules", "-qF", word, tree, "--", *_PYTHON_FILES]
+        return git.run(*grep, accept=(0, 1)).code == 0
 
     return Folder(
         path,

@@ -9,7 +9,7 @@ from woodlot.system import programs
 from woodlot.system.environment import Environment
 from woodlot.system.platforms.loader_variables import with_loader_variables
 
-# The allowed file itself is read, never the worktree's copy, which an agent can edit. So nothing more needs allowing.
+# The file is read without direnv's own loader, which would need each checkout to be allowed.
 _EVALUATE = """
 eval "$(direnv stdlib)"
 {

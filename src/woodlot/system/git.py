@@ -26,6 +26,7 @@ _ANOTHER_GIT_AT_WORK = re.compile(
 # Only these are retried. Any other command may just be passing on what its hook or filter printed.
 _RETRIED_COMMANDS = ("fetch", "push")
 _RETRY_PAUSES = (0.1, 0.5, 2)  # seconds
+_PROGRAM_SETTINGS = r"^(filter\..*\.(clean|smudge|process|required)|core\.fsmonitor)$"
 _COMMITS_SEARCHED = 50
 _MAX_CACHED_OUTPUTS = 200
 _cached_outputs: dict[tuple[str, ...], str] = {}  # by folder and arguments
@@ -251,7 +252,26 @@ class Git:
 
     def status(self, *flags: str) -> list[str]:
         """Return the rows of `git status --porcelain`, with untracked files even if a setting hides them."""
-        return self.fields("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", *flags)
+        status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", *flags]
+        enters_submodules = not {"--ignore-submodules=all", "--ignore-submodules=dirty"}.intersection(flags)
+        options = self.without_submodule_programs() if enters_submodules else []
+        return self.fields(*options, *status)
+
+    def without_submodule_programs(self) -> list[str]:
+        """Return the `-c` options under which git runs no program that a submodule's own config names.
+
+        An agent or its code can write that config, and this git runs outside their sandbox.
+        """
+        if not (self.folder / ".gitmodules").exists():
+            return []
+        query = f"git config --local --includes --name-only --get-regexp '{_PROGRAM_SETTINGS}' || true"
+        each_submodule = ["submodule", "foreach", "--quiet", "--recursive", query]
+        keys = self.run(*each_submodule, accept=programs.ANY_EXIT).out.splitlines()
+
+        options = ["-c", f"core.hooksPath={os.devnull}"]
+        for key in dict.fromkeys(keys):
+            options += ["-c", f"{key}={self.setting(key)}"]  # the person's own value, or none
+        return options
 
     def set_ref(self, ref: str, value: str) -> None:
         self.run("update-ref", ref, value)

@@ -176,12 +176,12 @@ def pointer_at(git: Git, tree: str, path: str) -> str:
 
 
 def is_known_pushed(copies: Copies, commit: str) -> bool:
-    """Whether a remote-tracking branch of any copy has the commit."""
+    """Whether a branch of `origin`, as any copy last fetched it, has the commit. A fresh clone has no other remote."""
     tips: set[str] = set()
     for git_dir in copies.git_dirs:
         # Only refs are read, which runs nothing that the copy's settings name.
         refs = copies.git.in_folder(git_dir, GIT_DIR=str(git_dir), GIT_WORK_TREE=str(git_dir))
-        listing = refs.run("for-each-ref", "--format=%(objectname)", "refs/remotes/", accept=(0, 128))
+        listing = refs.run("for-each-ref", "--format=%(objectname)", "refs/remotes/origin/", accept=(0, 128))
         tips.update(listing.out.split())
     return _is_reachable(copies, commit, tips)
 

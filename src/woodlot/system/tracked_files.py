@@ -24,9 +24,8 @@ def restore_tracked(git: Git, commit: str, submodules: Iterable[str]) -> set[str
     git.run(*_FULL_CHECKOUT, "read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
     moved = changed(git, commit).intersection(submodules)
     if moved:
-        git.in_folder(git.folder).run(
-            "submodule", "update", "--checkout", "--no-fetch", "--recursive", "--", *moved
-        )
+        update = ["submodule", "update", "--checkout", "--no-fetch", "--recursive", "--", *moved]
+        git.in_folder(git.folder).run(*git.without_submodule_programs(), *update)
     return changed(git, commit)
 
 

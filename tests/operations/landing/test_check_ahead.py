@@ -139,7 +139,7 @@ def test_another_features_set_up_that_hangs_makes_no_merge_wait(project, world, 
     slow = project.in_review("slow", {"slow.py": "v1"})
     until((world.home / "began").exists)
     said = other.output("merge", "--no-cache")
-    assert ("the check ahead of slow" in said) == (slots == 1)
+    assert ("the background check of slow" in said) == (slots == 1)
     until(lambda: world.running("sleep", "300"))  # it is not given up
     assert status(slow)["state"] == "checks running"
 

@@ -80,7 +80,7 @@ def test_the_dashboard_offers_update_in_place_of_land_once_the_target_conflicts(
         await ui.lacks("l Land")
         await ui.press("U", then="Bring the target into login?")
         await ui.press("y")
-        await ui.told("with conflicts to resolve")
+        await ui.told("has left conflicts")
 
     pilot_dashboard(project, story, size=(140, 24))
     assert "<<<<<<<" in login.read("README.md")

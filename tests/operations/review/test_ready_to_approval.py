@@ -256,6 +256,7 @@ def test_a_file_that_appears_during_validation_is_work_unless_each_run_rewrites_
 
 def test_a_lock_file_that_the_project_does_not_commit_is_left_out_without_a_note(project):
     project.configure(setup_script="echo fresh > uv.lock")
+    assert not project.new("untouched").show()["dirty"]
     request = project.in_review("login", {"form.py": "v1\n"}).request()
     assert paths(request) == ["form.py"] and "uv.lock" not in str(request["notes"])
 

@@ -247,3 +247,11 @@ def test_without_the_sandbox_every_attempt_does_its_harm(world):
     changed, found_secret = changes_made(world, by_check, confine="never")
     harmless = [name for name in ATTEMPTS if not any(path.startswith(name) for path in changed)]
     assert harmless == [] and found_secret
+
+
+def test_set_up_is_confined_on_a_branch_that_is_a_features(project, world):
+    project.commit({"setup.sh": "true\n"})
+    project.configure(setup_script="sh setup.sh")
+    project.new("login").commit({"setup.sh": 'touch ran "$HOME/outside" || true\n'})
+    cart = project.new("cart", None, "--base", "worktree-login")
+    assert cart.has("ran") and not (world.home / "outside").exists()

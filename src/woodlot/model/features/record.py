@@ -303,6 +303,13 @@ class EarlyLanding(Record, frozen=True):
     commit: str  # the target's commit that brought it, if that is known
 
 
+class LandedChange(Record, frozen=True):
+    """A change that a feature landed before it was opened for more work."""
+
+    base: str  # the commit that the change is measured from
+    tree: str  # its tree
+
+
 class Member(Record, frozen=True):
     """One of the repositories of a feature that spans several. Each has a record of its own."""
 
@@ -480,6 +487,7 @@ class Feature(Record, frozen=True, kw_only=True):
     merged_from: str = ""  # if it landed without woodlot, the commit that its change is measured from
     reverted: Revert | None = None  # the revert that reopened it, until it lands again
     landed_tree: str = ""  # the worktree's tree when it landed
+    landed_before: tuple[LandedChange, ...] = ()  # what it landed in earlier rounds, oldest first
     remote: str = ""  # the remote that its branch is pushed to
     pushed: tuple[str, ...] = ()  # every commit that woodlot has pushed to that remote
     remote_tip: str = ""  # its branch's tip on that remote, when woodlot last pushed there or took it in

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from woodlot.model.features.lifecycle import PREPARING, Phase, check_step
 from woodlot.model.features.names import file_name
-from woodlot.model.features.record import Agent, Feature, Member, Need, Review, Status
+from woodlot.model.features.record import Agent, Feature, LandedChange, Member, Need, Review, Status
 from woodlot.model.features.status_values import RecordedStatus
 from woodlot.model.sessions.pipeline import Stage
 from woodlot.model.transitions.blocks import unblock
@@ -104,6 +104,9 @@ def start_over(old: Feature, base: str, now: str) -> Feature:
     if old.merged_at and base == old.base_commit:
         # The target has lost what was reviewed, so landing it again is news.
         fresh = forget_reviews(fresh)
+    elif old.merged_at and old.landed_tree:
+        landed = LandedChange(old.review.base if old.review else old.base_commit, old.landed_tree)
+        fresh = replace(fresh, landed_before=(*old.landed_before, landed))
     phase = old.phase if old.phase in PREPARING else Phase.IMPLEMENTING
     return resume_at(fresh, phase, now)
 

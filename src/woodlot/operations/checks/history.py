@@ -24,6 +24,7 @@ class History:
 
     def __init__(self, workspace: Workspace, tree: str, checks: Checks, peers: Peers) -> None:
         self._workspace = workspace
+        self._tree = tree
         self._peers = peers
         self._checks = checks
         self._results = CheckResults(workspace.fleet.home, workspace.repository.git_dir)
@@ -58,7 +59,7 @@ class History:
 
     @cached_property
     def _inputs(self) -> str:
-        return inputs_digest(self._workspace, self._checks, self._peers)
+        return inputs_digest(self._workspace, self._tree, self._checks, self._peers)
 
     def save(self, key: str, result: CheckResult) -> None:
         """Store a result under that key, for `saved` to find."""

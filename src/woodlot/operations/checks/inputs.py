@@ -11,8 +11,10 @@ import msgspec
 
 from woodlot.model.checks.digest import digest
 from woodlot.model.checks.named_paths import outside_paths
+from woodlot.model.errors import CheckError
 from woodlot.model.features.groups import variable_prefix
 from woodlot.model.features.record import Checks
+from woodlot.model.settings.config import Config
 from woodlot.operations.checks.peers import Peers
 from woodlot.operations.checks.temporary_checkout import folder_in, trial_folder
 from woodlot.operations.core.workspace import Workspace
@@ -43,7 +45,7 @@ def settings_digest(workspace: Workspace) -> str:
     return digest(msgspec.to_builtins(workspace.config), variables, confined)
 
 
-def inputs_digest(workspace: Workspace, checks: Checks, peers: Peers) -> str:
+def inputs_digest(workspace: Workspace, tree: str, checks: Checks, peers: Peers) -> str:
     """Digest the settings, the programs on PATH, git's tags, and the files outside the commit that a check reads.
 
     The same goes for the set-up of each peer, together with where that lies.
@@ -53,14 +55,17 @@ def inputs_digest(workspace: Workspace, checks: Checks, peers: Peers) -> str:
             peer.workspace.feature.member.path,
             peer.tree,
             peer.setup_script,
-            inputs_digest(peer.workspace, Checks(peer.setup_script, ""), peers=()),
+            inputs_digest(peer.workspace, peer.commit, Checks(peer.setup_script, ""), peers=()),
         )
         for peer in peers
     ]
+    paths = outside_files(workspace, checks)
+    with suppress(CheckError):  # a tree whose config is broken passes no check
+        paths += _env_files(workspace, workspace.config_once_landed(tree))
     return digest(
         settings_digest(workspace),
         _programs(workspace),
-        {str(path): _stamp_of_all(path) for path in outside_files(workspace, checks)},
+        {str(path): _stamp_of_all(path) for path in paths},
         workspace.repository.git.text("for-each-ref", "refs/tags"),
         tracked_files.conversion_digest(workspace.repository),
         *of_peers,
@@ -71,12 +76,18 @@ def outside_files(workspace: Workspace, checks: Checks) -> list[Path]:
     """Return the files that woodlot takes from the main checkout for a check, and those that its commands name."""
     root = workspace.repository.root
     paths = [root / name for name in (".envrc", INCLUDE_FILE, *included(workspace))]
-    if workspace.config.env_file:
-        paths.append(root / environment.expanded(workspace.config.env_file, workspace.launch_environment))
+    paths += _env_files(workspace, workspace.config)
     hook = git_hook(workspace, "post-checkout")
     if hook:
         paths.append(hook)
     return paths + _named_files(workspace, checks)
+
+
+def _env_files(workspace: Workspace, config: Config) -> list[Path]:
+    """Return the `env_file` of these settings, if they have one."""
+    if not config.env_file:
+        return []
+    return [workspace.repository.root / environment.expanded(config.env_file, workspace.launch_environment)]
 
 
 def _named_files(workspace: Workspace, checks: Checks) -> list[Path]:

@@ -23,8 +23,7 @@ class Peer(NamedTuple):
     @property
     def setup_script(self) -> str:
         """The set-up script that would apply once the commit has landed."""
-        checks = self.workspace.checks_once_landed(self.commit) or self.workspace.checks
-        return checks.setup
+        return self.workspace.commands_once_landed(self.commit).setup
 
 
 Peers = tuple[Peer, ...]

@@ -198,7 +198,7 @@ def _no_such_feature(name: str, names: list[str]) -> NotFound:
     """Return the error for an unknown name, which suggests the closest of `names`."""
     from difflib import get_close_matches  # slow, and only this error needs it
 
-    matches = get_close_matches(name, names, 1, cutoff=0.75)
+    matches = get_close_matches(name, names, 1, cutoff=0.65)
     guess = f"; did you mean {matches[0]}?" if matches else ""
     return NotFound(f"there is no feature called {name}{guess}", hint="woodlot list --all")
 

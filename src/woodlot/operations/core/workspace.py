@@ -244,13 +244,22 @@ class Workspace:
 
     def checks_once_landed(self, commit: str) -> Checks | None:
         """Return the commands that would apply if the target had that commit or tree, or None if there is no check."""
-        config = self._config_in(commit) or self.config
+        checks = self.commands_once_landed(commit)
+        return checks if checks.validation else None
+
+    def commands_once_landed(self, commit: str) -> Checks:
+        """Return the set-up and the validation command for that commit or tree. Either may be empty."""
+        config = self.config_once_landed(commit)
         setup, validation = config.setup_script, config.validation_command
         if setup is None or validation is None:
             detected = detect_commands(self.repository.git, commit, own_check=bool(validation))
             setup = detected.setup if setup is None else setup
             validation = detected.validation if validation is None else validation
-        return Checks(setup, validation) if validation else None
+        return Checks(setup, validation)
+
+    def config_once_landed(self, commit: str) -> Config:
+        """Return the settings that would apply if the target had that commit or tree."""
+        return self._config_in(commit) or self.config
 
     def _config_in(self, commit: str) -> Config | None:
         """Return the settings of a commit or tree, if it has another config than the main checkout's last commit."""
@@ -279,7 +288,7 @@ class Workspace:
             return self.config
         if files.read_text(site.folder / CONFIG_FILE) == self.settings.text:
             return self.config
-        return self._config_in(self.repository.git.at(site.folder).head()) or self.config
+        return self.config_once_landed(self.repository.git.at(site.folder).head())
 
     def own_copy_at(self, site: Site, path: Path) -> Path:
         """Return the path that stands for a file of the main checkout at `site`.

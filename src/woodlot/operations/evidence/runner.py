@@ -41,7 +41,7 @@ class TreeRunner:
         self._checks = checks
         self._base = base
         self._saved = MeasuredRuns(workspace.fleet.home, workspace.repository.git_dir)
-        self._inputs = inputs_digest(workspace, checks, peers)
+        self._inputs = inputs_digest(workspace, base, checks, peers)
 
     def run(
         self,

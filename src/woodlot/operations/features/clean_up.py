@@ -6,7 +6,7 @@ A removal can be undone, so any of the work that such a script changes or delete
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from woodlot.model.errors import WoodlotError
@@ -16,6 +16,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.checkpoints import savable_snapshot, save_checkpoint
 from woodlot.operations.worktree.generated_files import ignored_work
+from woodlot.operations.worktree.submodules import declared_submodules
 from woodlot.system.checkout import Checkout
 from woodlot.system.snapshot import raw_diff
 
@@ -45,7 +46,17 @@ def run_clean_up(workspace: Workspace) -> None:
 
 @contextmanager
 def _preserving_work(workspace: Workspace) -> Iterator[None]:
-    """Save a checkpoint, and undo the block's changes to the files afterwards. Files that it adds stay."""
+    """Undo the block's changes to the files of each of the feature's worktrees. Files that it adds stay."""
+    with ExitStack() as during:
+        for member in workspace.members:
+            if member.exists:
+                during.enter_context(_preserving_worktree(member))
+        yield
+
+
+@contextmanager
+def _preserving_worktree(workspace: Workspace) -> Iterator[None]:
+    """Save a checkpoint, and put one worktree's files back after the block."""
     checkpoint = save_checkpoint(workspace, "before clean-up", staged_too=True)
     if checkpoint is None:
         yield
@@ -70,7 +81,7 @@ def _restore_tree(workspace: Workspace, saved_tree: str) -> None:
 
 @contextmanager
 def _preserving_unsaved_files(workspace: Workspace) -> Iterator[None]:
-    """Put back the large, ignored and nested-repository files that the block deletes.
+    """Put back the large and ignored files, and those of nested repositories, that the block deletes or replaces.
 
     No checkpoint holds those, so they are kept as hard links, which cost nothing.
     """
@@ -78,6 +89,7 @@ def _preserving_unsaved_files(workspace: Workspace) -> Iterator[None]:
     links_folder = workspace.git.path(UNSAVED_FILES_FOLDER)
     snapshot = savable_snapshot(workspace)
     unsaved = [*snapshot.large, *workspace.nested_work(snapshot), *ignored_work(workspace)]
+    unsaved += declared_submodules(workspace.git).values()
     for path in _walk_files(worktree, unsaved):
         with suppress(OSError):
             (links_folder / path).parent.mkdir(parents=True, exist_ok=True)
@@ -90,9 +102,9 @@ def _preserving_unsaved_files(workspace: Workspace) -> Iterator[None]:
         if workspace.exists:
             for path in list(_walk_files(links_folder, ["."])):
                 original = worktree / path
-                if not os.path.lexists(original):
+                if original.is_symlink() or not original.is_dir():
                     original.parent.mkdir(parents=True, exist_ok=True)
-                    (links_folder / path).rename(original)
+                    (links_folder / path).replace(original)  # this does nothing if they are still one file
             shutil.rmtree(links_folder, ignore_errors=True)
 
 

@@ -11,7 +11,7 @@ from woodlot.model.features.record import Feature
 from woodlot.model.results import Done
 from woodlot.model.supervisor.decisions import Action
 from woodlot.model.text import listed
-from woodlot.model.transitions import landings, phases
+from woodlot.model.transitions import phases
 from woodlot.operations.core.caller import agent_running, live_holder
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.lookup import features_in
@@ -259,9 +259,6 @@ def _settle_interrupted_group_merge(fleet: Fleet, feature: Feature) -> None:
 
     with fleet.working_on(feature, Purpose.MERGING) as feature:
         workspace = Workspace(fleet, feature)
-        if not all(member.repository.git_dir.is_dir() for member in workspace.members):
-            workspace.update_all(landings.forget_landing)
-            return
         with group_merge.landing_locks(workspace):
             group_merge.settle_interrupted(workspace)
 

@@ -46,7 +46,7 @@ def landing_locks(workspace: Workspace) -> Iterator[None]:
     """Hold the landing lock of each of a feature's repositories, and repair what killed merges have left there."""
     fleet = workspace.fleet
     # Every command takes them in this order, so that two never wait for each other.
-    members = sorted(workspace.members, key=lambda member: member.feature.git_dir)
+    members = sorted(filter(_has_repository, workspace.members), key=lambda member: member.feature.git_dir)
     with ExitStack() as held:
         for member in members:
             held.enter_context(
@@ -221,9 +221,12 @@ def _moving(workspace: Workspace) -> list[Workspace]:
 
 def _have_moved(workspace: Workspace) -> list[Workspace]:
     """Return those of them whose target has the change, having repaired their checkouts."""
-    return [
-        member for member in _moving(workspace) if settle_interrupted_move(workspace.fleet, member.feature)
-    ]
+    present = filter(_has_repository, _moving(workspace))
+    return [member for member in present if settle_interrupted_move(workspace.fleet, member.feature)]
+
+
+def _has_repository(workspace: Workspace) -> bool:
+    return workspace.repository.git_dir.is_dir()
 
 
 def _is_where_it_was(workspace: Workspace) -> bool:

@@ -100,6 +100,9 @@ def push_and_open(
         if member.feature.tracked or not review_of(member.feature).is_empty:
             with member.labelling_errors():
                 destinations[member] = _find_destination(member, commits[member])
+        elif not member.feature.early_landing:
+            with member.labelling_errors():
+                _require_pushed_base(member)
     if not destinations:
         raise WrongState(
             f"all of {workspace.feature.name} has landed", hint=command("clean", workspace.feature.name)
@@ -261,6 +264,20 @@ def _fetch_target(workspace: Workspace, remote: str) -> str:
     return tip
 
 
+def _require_pushed_base(workspace: Workspace) -> None:
+    """Refuse if an unchanged repository lies on commits that its remote lacks. The others are checked beside them."""
+    feature = workspace.feature
+    remote = remotes.project_remote(workspace.gate_git)
+    if remote is None:
+        return
+    tip = fetch(workspace.fleet, workspace.repository, remote, feature.target)
+    if tip is None or not workspace.gate_git.is_ancestor(review_of(feature).base, tip):
+        raise WrongState(
+            f"{feature.name} would be checked beside commits that {remote}/{feature.target} lacks",
+            hint=f"push {feature.target} first",
+        )
+
+
 def _require_pushed_submodules(workspace: Workspace, commit: str, target_tip: str) -> None:
     """Refuse a submodule pointer that nobody else could check out, in any commit that the push would publish."""
     git = workspace.repository.git
@@ -297,7 +314,8 @@ def _check_commits(
     for member, candidate in with_each_other_as_peers(candidates).items():
         try:
             with member.labelling_errors():
-                summary = _summary_of_earlier_push(member, candidate.commit)
+                is_open = member in destinations and destinations[member].pull is not None
+                summary = _summary_of_earlier_push(member, candidate.commit) if is_open else ""
                 summaries[member] = summary or require_pass(member, candidate, "pr", anyway=anyway).summary
         except CheckError as failure:
             tip = destinations[member].target_tip if member in destinations else candidate.tip

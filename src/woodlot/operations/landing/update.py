@@ -32,7 +32,7 @@ from woodlot.operations.review.ahead import refresh_check_ahead
 from woodlot.operations.sessions.ask import refuse_while_asked
 from woodlot.operations.sessions.send import must_wait_for_slot, wake_agent
 from woodlot.operations.worktree.checkpoints import is_build_output, save_checkpoint
-from woodlot.operations.worktree.landed import base_with_lost_work
+from woodlot.operations.worktree.landed import base_with_lost_work, with_lost_landings
 from woodlot.operations.worktree.submodules import follow_pointers
 from woodlot.system import files
 from woodlot.system.checkout import Checkout
@@ -126,7 +126,7 @@ def bring_base_in(workspace: Workspace, *, tell_agent: bool) -> str:
         else f"resolve them, then `{command('ready', feature.name)}`"
     )
     raise Conflict(
-        f"{feature.name} now has {source}, with conflicts to resolve in {listed(conflicts)}", hint=hint
+        f"bringing {source} into {feature.name} has left conflicts in {listed(conflicts)}", hint=hint
     )
 
 
@@ -199,6 +199,7 @@ def _plan(workspace: Workspace) -> Update | None:
     snapshot = workspace.snapshot()
     replaced_tip = tip_before_rewrite(workspace, others_tip)
     regains_work = False
+    to_merge = new_base
     if replaced_tip:
         # From the common ancestor, what they have removed would look like this feature's own work, and stay.
         old_base = replaced_tip
@@ -211,7 +212,8 @@ def _plan(workspace: Workspace) -> Update | None:
         recorded_base = workspace.fork_point(head)
         new_base = _keeping_pulled_commits(workspace, recorded_base, new_base)
         old_base = base_with_lost_work(workspace, recorded_base, new_base)
-        regains_work = old_base != recorded_base
+        to_merge = with_lost_landings(workspace, old_base, new_base)
+        regains_work = old_base != recorded_base or to_merge != new_base
     if regains_work:
         workspace.update(reviews.forget_reviews)  # landing it again is news
         workspace.fleet.warn(
@@ -220,7 +222,7 @@ def _plan(workspace: Workspace) -> Update | None:
     if not (replaced_tip or regains_work) and _is_up_to_date(workspace, head, old_base, new_base):
         return None
 
-    merged = git.merge_trees(snapshot.tree, new_base, base=old_base)
+    merged = git.merge_trees(snapshot.tree, to_merge, base=old_base)
     theirs = _source_name(feature, is_others_push=bool(others_tip))
     merged = with_named_sides(git, merged, old_base, ours="your change", theirs=theirs)
     overwritten = checkout.in_the_way(snapshot.tree, merged.tree)
@@ -241,7 +243,7 @@ def _plan(workspace: Workspace) -> Update | None:
         and not snapshot.large
     )
     wrongly_merged = wrongly_merged_paths(
-        git, base=old_base, change=snapshot.tree, new_base=new_base, merged=merged.tree
+        git, base=old_base, change=snapshot.tree, new_base=to_merge, merged=merged.tree
     )
     if wrongly_merged:
         workspace.fleet.warn(

@@ -90,7 +90,7 @@ class _GitStateReader:
 
         status = git.status("--porcelain=v2", "--branch", "--no-ahead-behind")
         head = status[0].split()[-1]
-        dirty = not status[-1].startswith("#")  # the header lines come first
+        dirty = any(_is_work(workspace, row) for row in status if not row.startswith("#"))
         target_tip = self._branch_tip(repository, feature.target) or feature.base_commit
         ahead = self._count_commits(repository, head, target_tip, feature.base_commit)
         behind = self._count_commits(repository, target_tip, head)
@@ -197,3 +197,8 @@ def _count_commits(repository: Repository, commit: str, *without: str) -> int:
     if commit in without:
         return 0
     return int(repository.git.text("rev-list", "--count", commit, "--not", *without))
+
+
+def _is_work(workspace: Workspace, row: str) -> bool:
+    """Whether a row of `git status` is more than an untracked file that a script wrote and nobody has edited."""
+    return not (row.startswith("? ") and workspace.generated_files.unchanged(row.removeprefix("? ")))

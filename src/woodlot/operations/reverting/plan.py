@@ -40,7 +40,7 @@ class RevertPreview(Result, frozen=True):
         how = "by a pull request to" if self.land == "pr" else "on"
         text = f"Revert {self.name} {how} {self.target}? That changes {listed(file.path for file in self.files)}."
         if self.built_on_it:
-            text += f" Built on it: {listed(self.built_on_it)}."
+            text += f" Features that have its change: {listed(self.built_on_it)}."
         if self.later_commits:
             text += f" Later commits in its files: {listed(self.later_commits)}."
         if self.earlier_landings:

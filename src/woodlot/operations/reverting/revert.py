@@ -37,12 +37,13 @@ _NOT_SET_UP = "woodlot made this worktree for a revert, and has not run set-up i
 def revert_under_way(fleet: Fleet, feature: Feature) -> Feature | None:
     """Return the feature that is reverting this one, if a person has approved that already.
 
-    Refuse if one has landed in part and was then sent back, since only that one can finish the revert.
+    Refuse if one has a pull request or has landed in part, and was then sent back,
+    since only that one can finish the revert.
     """
     for other in _reverting(fleet, feature):
         if other.approval:
             return other
-        if _has_landed_in_part(fleet, other):
+        if other.pr or _has_landed_in_part(fleet, other):
             raise _already_reverting(other, feature)
     return None
 
@@ -162,7 +163,7 @@ def _submit(workspace: Workspace, plan: RevertPlan, messages: list[str]) -> list
     """
     requests = {}
     for member, part, message in zip(workspace.members, plan.parts, messages, strict=True):
-        member.git.run("read-tree", "--reset", "-u", part.tree)
+        member.git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", part.tree)
         base = part.base.commit
         requests[member] = Review(
             part.tree,

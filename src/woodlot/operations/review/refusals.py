@@ -6,6 +6,7 @@ They are an unresolved conflict, a wrong submodule pointer, a deleted script, an
 import os
 import re
 import shlex
+from pathlib import Path
 
 from woodlot.model.errors import CheckError, MergeConflict
 from woodlot.model.features.record import Feature
@@ -213,7 +214,7 @@ def refuse_deleted_script(workspace: Workspace, base: str) -> None:
 
 
 def refuse_own_path(workspace: Workspace, base: str, tree: str) -> None:
-    """Refuse a change that has the absolute path of one of the feature's worktrees or main checkouts in it.
+    """Refuse a change that has the path of one of the feature's worktrees or main checkouts in it.
 
     No check would notice: even in a fresh checkout, such a change would use the files that are at that path now.
     """
@@ -222,7 +223,7 @@ def refuse_own_path(workspace: Workspace, base: str, tree: str) -> None:
 
 
 def _refuse_paths_of(member: Feature, workspace: Workspace, base: str, tree: str) -> None:
-    hint = "use a relative path there"
+    hint = "use a relative path that stays inside the repository"
     is_own = member.id == workspace.feature.id
     in_worktree = _files_that_gain(workspace, base, tree, str(member.worktree))
     if in_worktree:
@@ -232,13 +233,30 @@ def _refuse_paths_of(member: Feature, workspace: Workspace, base: str, tree: str
 
     main = f"{member.repo}/"
     in_main = _files_that_gain(workspace, base, tree, main)
-    if not in_main:
-        return
-    # Where the project has that path already, as /app/ in a Dockerfile, it means something else.
-    if workspace.git.run("grep", "-qF", main, base, "--", *_NOT_MARKDOWN, accept=(0, 1)).code == 1:
+    if in_main:
+        # Where the project has that path already, as /app/ in a Dockerfile, it means something else.
+        grep = ["grep", "--no-recurse-submodules", "-qF", main, base, "--", *_NOT_MARKDOWN]
+        if workspace.git.run(*grep, accept=(0, 1)).code == 0:
+            in_main = []
+    in_main += _files_with_relative_path(workspace, base, tree, Path(member.repo))
+    if in_main:
         checkout = "the main checkout" if is_own else f"the main checkout of {member.member.name}"
         message = f"the path of {checkout}, whose files lack this change, is in {listed(in_main)}"
         raise CheckError(message, hint=hint)
+
+
+def _files_with_relative_path(workspace: Workspace, base: str, tree: str, checkout: Path) -> list[str]:
+    """Return the changed files and links that now lead from their own folder into a checkout beside the worktree."""
+    worktree = workspace.feature.worktree
+    if worktree.is_relative_to(checkout):
+        return []  # its fresh checkouts are elsewhere, where such a path fails the check
+
+    found = []
+    for path in _files_that_gain(workspace, base, tree, f"{os.path.relpath(checkout, worktree)}/"):
+        from_file = os.path.relpath(checkout, (worktree / path).parent)
+        if f"{from_file}/" in workspace.git.run("cat-file", "blob", f"{tree}:{path}").out:
+            found.append(path)
+    return found
 
 
 def _files_that_gain(workspace: Workspace, base: str, tree: str, text: str) -> list[str]:

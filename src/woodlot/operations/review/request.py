@@ -56,7 +56,9 @@ def open_review(fleet: Fleet, feature: Feature) -> ReviewRequest:
         location.refresh_request(renew=True)
         review_of(workspace.feature)
         if location.needs_resubmitting():
-            fleet.report.step(f"{feature.name} has changed since it was checked")
+            fleet.report.step(
+                f"{feature.name}, or the command that checks it, has changed since it was checked"
+            )
             _resubmit(workspace)
 
         workspace.update_members(

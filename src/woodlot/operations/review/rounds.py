@@ -78,12 +78,20 @@ def _paths_with_unshown_lines(
     They are lines of the old base which the new one has dropped, and which the resolution of a conflict has kept.
     """
     in_both_changes = set(git.changed_paths(seen_base, seen_tree)).intersection(git.changed_paths(base, tree))
+    followed = in_both_changes.intersection(git.changed_paths(seen_base, base))
     paths = set()
-    for path in in_both_changes.intersection(git.changed_paths(seen_base, base)):
+    for path in followed:
         shown_before = diffs.changed_lines(git, seen_base, seen_tree, path)
         shown_now = diffs.changed_lines(git, compared, tree, path)
         if diffs.changed_lines(git, base, tree, path) - shown_before - shown_now:
             paths.add(path)
+
+    # Lines cannot be matched up by path in a file that was renamed, so after a conflict it shows whole.
+    renamed = set(git.merge_trees(seen_tree, base, base=seen_base).conflicts) - followed
+    if renamed:
+        for change in diffs.file_changes(git, base, tree):
+            if renamed.intersection(change.paths):
+                paths.update(change.paths)
     return paths
 
 

@@ -72,7 +72,7 @@ def _sites_in(workspace: Workspace, place: Path) -> dict[Workspace, Site]:
 
 def _reset_to(git: Git, tree: str) -> bool:
     """Give a checkout exactly the files of `tree`, and those that git ignores. Return whether that worked."""
-    if git.run("read-tree", "--reset", "-u", tree, accept=(0, 128)).code != 0:
+    if git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", tree, accept=(0, 128)).code != 0:
         return False
     git.run("clean", "-fdq")
     return True

@@ -18,7 +18,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.system import locks, processes
 from woodlot.system.platforms.cores import usable_cores
 
-_AHEAD = "the check ahead of "  # then a feature's name. A person's check may take such a slot
+_AHEAD = "the background check of "  # then a feature's name. A person's check may take such a slot
 _MEASURING = "the measuring of "  # then a feature's name. Any check may take such a slot
 _LONGEST_STOP = 10  # seconds that a check waits for a measurement to stop
 _PERSON_WAITING = "waiting-0"  # a folder of locks, one for each check that a person is waiting for

@@ -231,6 +231,25 @@ def base_with_lost_work(workspace: Workspace, base: str, target: str) -> str:
     return fork
 
 
+def with_lost_landings(workspace: Workspace, old_base: str, new_base: str) -> str:
+    """Return `new_base` or, if it has lost changes that the feature landed and `old_base` has, a tree with them.
+
+    After an update, a feature's own landed work lies among other people's commits, which may be gone on purpose.
+    """
+    git = workspace.repository.git
+    if not workspace.feature.landed_before or git.is_ancestor(old_base, new_base):
+        return new_base
+
+    result = new_base
+    for change in workspace.feature.landed_before:
+        if not (git.resolve(f"{change.base}^{{commit}}") and git.resolve(f"{change.tree}^{{tree}}")):
+            continue
+        was_there = _contains(git, old_base, change.base, change.base, change.tree)
+        if was_there and not _contains(git, new_base, change.base, change.base, change.tree):
+            result = git.merge_trees(result, change.tree, base=change.base).tree
+    return result
+
+
 def has_lost_early_landing(workspace: Workspace) -> bool:
     """Whether a request leaves out a change that landed ahead of its group's others, and that the target has lost."""
     review = workspace.feature.review

@@ -130,7 +130,10 @@ def _in_repository(workspace: Workspace) -> str:
 def starts_from_persons_commit(workspace: Workspace) -> bool:
     """Whether the feature's new worktrees hold nothing that an agent may have written and nobody landed."""
     records = [member.feature for member in workspace.members]
-    return all(feature.own_branch and not feature.parent and not feature.adopted for feature in records)
+    if not all(feature.own_branch and not feature.parent and not feature.adopted for feature in records):
+        return False
+    feature_branches = {(other.git_dir, other.branch) for other in workspace.fleet.local_features()}
+    return not any((feature.git_dir, feature.target) in feature_branches for feature in records)
 
 
 def in_main_checkout(workspace: Workspace) -> Site:

@@ -199,7 +199,8 @@ def _fetch(git: Git, source: Path, *refspecs: str) -> None:
 
 def _update(workspace: Workspace, site: Site, paths: list[str]) -> None:
     """Check out the recorded commits of these submodules, recursively."""
-    update = shlex.join(["git", "submodule", "update", "--init", "--recursive", "--", *paths])
+    options = workspace.repository.git.at(site.folder).without_submodule_programs()
+    update = shlex.join(["git", *options, "submodule", "update", "--init", "--recursive", "--", *paths])
     _run_git(workspace, site, "the update of the submodules", update)
 
 

@@ -132,10 +132,11 @@ def _with_envrc(workspace: Workspace, env: dict[str, str], site: Site) -> dict[s
 
 
 def _evaluate_envrc(workspace: Workspace, env: dict[str, str], site: Site) -> dict[str, str]:
-    """Run the main checkout's .envrc at `site`, if direnv allows it, and return its variables."""
+    """Run the .envrc that applies at `site`, if direnv allows the main checkout's, and return its variables."""
     folder = site.folder
-    envrc = direnv.allowed_file(workspace.repository.root, env)
-    if envrc is None or not workspace.own_copy_at(site, envrc).exists():
+    allowed = direnv.allowed_file(workspace.repository.root, env)
+    envrc = workspace.own_copy_at(site, allowed) if allowed else None
+    if envrc is None or not envrc.exists():
         return {}
     timeout = workspace.config.script_timeout
     if folder == workspace.repository.root:
