@@ -60,7 +60,7 @@ def listing(world):
             Folder(world, line.removeprefix("worktree ")).write("new.py", "x\n")
     time.sleep(2)  # both tools' indexes settle
     ours = lambda _: timed(project, "woodlot", "list", "--json")
-    row("list --json, 200 worktrees", "wt ls", 0.33, ours, lambda _: timed(rival, wt(), "ls"), 7)
+    row("list --json, 200 worktrees", "wt ls", 0.25, ours, lambda _: timed(rival, wt(), "ls"), 7)
 
 
 def files(world):
@@ -69,7 +69,7 @@ def files(world):
     row(
         "new, 7,000 files",
         "git worktree add",
-        1.6,
+        1.3,
         lambda n: timed(project, "woodlot", "new", f"n{n}"),
         add,
         31,

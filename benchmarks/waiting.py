@@ -41,7 +41,7 @@ def start(world):
         theirs = lambda turn: until_asked(
             lambda cue: world.terminal(f"claude --worktree c{turn} {cue}", project.root)
         )
-        row("spawn, to the first request", "claude --worktree", 1.5, ours, theirs, 9)
+        row("spawn, to the first request", "claude --worktree", 1.3, ours, theirs, 9)
         model.shutdown()
 
 

@@ -17,16 +17,17 @@ def audit(project, library, report):
         for path, text in report.landed.items()
         if path not in in_project
     }
+    reverted = {path.removeprefix(f"{LIBRARY}/") for path in report.reverted}
     return [
-        *_check_landed_files(project, in_project),
-        *_check_landed_files(library, in_library),
+        *_check_landed_files(project, in_project, reverted),
+        *_check_landed_files(library, in_library, reverted),
         *_check_repository(project),
         *_check_repository(library),
         *_check_records(project.world, report),
     ]
 
 
-def _check_landed_files(project, landed):
+def _check_landed_files(project, landed, reverted):
     """Check that main has each approved file once, and has never had any other."""
     on_main = project.files_on("main") - _INITIAL_FILES
     ever_on_main = set(project.git("log", "--name-only", "--no-renames", "-m", "--format=", "main").split())
@@ -41,8 +42,8 @@ def _check_landed_files(project, landed):
     for path, text in landed.items():
         if path not in on_main or project.read(path) != text:
             yield f"{path} is gone"
-        if log_lines[path] > 1:
-            yield f"{path} landed twice"
+        if log_lines[path] != (3 if path in reverted else 1):
+            yield f"{path} is in {log_lines[path]} commits"
 
 
 def _check_repository(project):
@@ -64,7 +65,8 @@ def _check_records(world, report):
     """Check that each expected event is logged once, and that every feature still has a record."""
     logged = Counter()
     for event in world.events():
-        if event["event"] in ("spawned", "abandoned", "done"):
+        is_revert = event["feature"].startswith("revert-")  # a killed one is given up, and begun anew
+        if event["event"] in ("spawned", "abandoned", "done") and not is_revert:
             logged[event["feature"], event["event"]] += 1
 
     for key in report.events - logged:

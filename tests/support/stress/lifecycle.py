@@ -150,9 +150,21 @@ class Lifecycle:
         self._command_or_web_call("merge")
         with self.report.lock:
             self.report.landed |= work
+        if not (self.on_host or self._record["agent"]) and self._maybe(0.1):
+            self._revert_and_land_again(work)
         self._command_or_web_call("clean")
         self._expect("done")
         return True
+
+    def _revert_and_land_again(self, work):
+        self.do("revert", self.name, "-m", "By chance", done=["not a merged change now"])
+        with self.report.lock:
+            self.report.reverted.update(work)
+        assert f"{self.name}/a.py" not in self.project.files_on("main"), "the revert took nothing out"
+        self._assert_files(work, "the revert took the files from the worktree")
+        self._expect("done", "spawned")
+        self._review()
+        self._command_or_web_call("merge")
 
     def _assert_files(self, files, message):
         worktree = self._worktree

@@ -26,6 +26,7 @@ class Report:
     killed: Counter = field(default_factory=Counter)
     losses: list = field(default_factory=list)
     landed: dict = field(default_factory=dict)  # path -> text, of every approved change that was merged
+    reverted: set = field(default_factory=set)  # those of the paths that were reverted, and landed again
     events: Counter = field(default_factory=Counter)  # those that the log must have
     on_the_host: set = field(default_factory=set)  # names
     lock: threading.Lock = field(default_factory=threading.Lock)
