@@ -378,3 +378,29 @@ def test_a_second_revert_leaves_the_work_in_the_first_ones_pull_request(project,
 
     assert "reverting login already" in project.refuses("revert", "login", "-m", "It leaks")
     assert undoing.has("fix.py")
+
+
+def test_a_landed_round_comes_back_when_it_is_reverted_by_hand_during_the_next(project):
+    login = project.approved("login", {"one": "1\n"})
+    login.woodlot("merge")
+    login.woodlot("revise")
+    login.write("two", "2\n")
+    project.git("revert", "--no-edit", "HEAD")
+
+    assert "no longer has what login merged" in login.output("update")
+    assert login.has("one") and login.has("two")
+
+
+def test_a_pull_request_that_is_merged_at_an_earlier_round_leaves_the_later_one(project, github):
+    login = project.approved("login", {"one": "1\n"})
+    login.woodlot("pr")
+    first_round = github.head()
+    login.woodlot("revise")
+    login.write("two", "2\n")
+    login.submit_and_approve()
+    login.woodlot("pr")
+    github.origin.git("update-ref", "refs/heads/worktree-login", first_round)
+    github.squash_merge()
+    project.woodlot("sync")
+
+    assert "changes that were not in the pull request" in project.output("list")

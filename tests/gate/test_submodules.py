@@ -249,3 +249,44 @@ def test_the_clean_up_script_takes_no_work_in_a_submodule(project, library, scri
     project.woodlot("restore", "login")
 
     assert login.has("lib/mine") and login.read("lib/version") == "edited\n"
+
+
+def test_a_commit_must_be_pushed_to_the_url_that_the_change_declares(project, library, github, world):
+    mirror = world.root / "mirror.git"
+    world.run("git", "clone", "-q", "--bare", library.root, mirror)
+    project.git("push", "-q", "origin", "main")
+    login = project.new("login")
+    inside(login).commit({"mine": "1\n"})
+    login.git("config", "--file=.gitmodules", "submodule.lib.url", mirror)
+    login.submit_and_approve()
+    inside(login).git("push", "-q", "origin", "HEAD:refs/heads/topic")
+
+    assert f"push {mirror} " in login.refuses("pr")
+
+    inside(login).git("push", "-q", mirror, "HEAD:refs/heads/topic")
+    login.woodlot("pr")
+    world.run(
+        "git", "clone", "-q", "--recurse-submodules", "-b", "worktree-login", github.origin.root, "fresh"
+    )
+
+
+def test_the_hooks_and_filters_of_a_new_submodule_do_not_reach_the_main_checkout(project, world):
+    library = world.project("library", {".gitattributes": "* filter=own\n"})
+    login = project.new("login")
+    login.git("submodule", "add", library.root, "lib")
+    hooks = inside(login).git("rev-parse", "--path-format=absolute", "--git-path", "hooks")
+    Folder(world, hooks).write("post-checkout", '#!/bin/sh\ntouch "$HOME/outside"\n', executable=True)
+    inside(login).git("config", "filter.own.smudge", 'touch "$HOME/outside"; cat')
+    login.submit_and_approve()
+    login.woodlot("merge")
+
+    project.git("submodule", "update", "--init")
+
+    assert project.has("lib/README.md") and not (world.home / "outside").exists()
+
+
+def test_a_feature_starts_from_its_parents_own_commit_of_a_submodule(project, library):
+    parent = project.new("parent")
+    inside(parent).commit({"parent.py": "v1\n"})
+    parent.woodlot("ready")
+    assert project.new("child", None, "--base", "parent").has("lib/parent.py")

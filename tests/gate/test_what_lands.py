@@ -1,5 +1,7 @@
 """What lands is what the review showed."""
 
+import signal
+
 import pytest
 
 from support.project import Project
@@ -265,6 +267,7 @@ def test_an_abandoned_parents_lines_show_when_its_child_keeps_them_in_a_renamed_
     (child.root / "old.py").unlink()
     child.woodlot("ready")
     child.request()
+    child.woodlot("review", "child", "--viewed", "new.py")
     child.woodlot("revise", "-m", "More")
 
     project.woodlot("abandon", "parent")
@@ -274,3 +277,19 @@ def test_an_abandoned_parents_lines_show_when_its_child_keeps_them_in_a_renamed_
     child.woodlot("ready")
 
     assert "+parent 10" in child.output("diff", "--since-review")
+    assert child.request()["viewed"] == []
+
+
+def test_a_revert_that_was_interrupted_does_not_land_with_merge_all(project, world):
+    project.configure(validation_command="test ! -e ~/slow || { touch ~/began; sleep 60; }")
+    project.approved("login", {"form.py": "v1\n"}).woodlot("merge")
+    (world.home / "slow").touch()
+    revert = project.start("revert", "login", "-m", "It leaks")
+    until((world.home / "began").exists)
+    revert.send_signal(signal.SIGINT)
+    revert.communicate()
+    (world.home / "slow").unlink()
+    project.approved("cart", {"cart.py": "v1\n"})
+
+    assert "a revert that was interrupted" in project.refuses("merge", "--all")
+    assert project.has("form.py") and project.has("cart.py")

@@ -154,10 +154,45 @@ def test_a_revert_that_has_landed_in_part_is_kept_until_it_is_finished(pair):
     assert "reverting paging already" in pair.shop.refuses("revert", "paging", "-m", "Too slow")
 
 
-def test_abandon_settles_a_killed_merge_although_a_repository_is_missing(pair, world):
-    pair.approved()
+def merge_until_only_api_has_moved(pair):
     pair.shop.git_hook("reference-transaction", '! grep -q "refs/heads/main$" || kill -9 0')
     pair.shop.woodlot("merge", "paging", code=-9)
+    (pair.shop.root / ".git/hooks/reference-transaction").unlink()
+
+
+def test_the_rest_is_checked_anew_once_the_repository_that_has_landed_moves_on(pair):
+    pair.configure()
+    pair.approved()
+    merge_until_only_api_has_moved(pair)
+    (pair.api.root / ".git/index.lock").unlink()
+    pair.api.git("reset", "-q", "--hard")
+    pair.api.commit({"version": "3\n"})
+    before = pair.tips()
+
+    pair.shop.refuses("merge", "paging")
+
+    assert pair.tips() == before
+
+
+def test_the_rest_does_not_land_once_the_part_that_had_is_reset_away(pair):
+    shop, _ = pair.approved()
+    before = pair.api.commit({"other": ""})
+    shop.woodlot("update")
+    merge_until_only_api_has_moved(pair)
+    pair.shop.refuses("abandon", "paging")  # which records how far the merge got
+    pair.api.git("reset", "-q", "--hard", before)
+
+    assert "no longer has the change" in shop.refuses("merge")
+
+    shop.woodlot("update")
+    shop.submit_and_approve()
+    shop.woodlot("merge")
+    assert pair.shop.read("wants") == pair.api.read("version") == "2\n"
+
+
+def test_abandon_settles_a_killed_merge_although_a_repository_is_missing(pair, world):
+    pair.approved()
+    merge_until_only_api_has_moved(pair)
     pair.shop.root.rename(world.root / "moved")
 
     assert "has landed in api" in pair.api.refuses("abandon", "paging")

@@ -12,7 +12,7 @@ from woodlot.model.features.record import Feature
 from woodlot.model.features.view import Changed
 from woodlot.model.results import Done, FailedItem
 from woodlot.operations.core.lookup import find
-from woodlot.operations.landing.merge import merge_all, refuse_competing_attempt
+from woodlot.operations.landing.merge import merge_all, refuse_competing_attempt, refuse_interrupted_revert
 
 
 @command(usual=("--clean", "--all"))
@@ -61,6 +61,7 @@ def merge(
             feature = find(fleet, name)
             if everything and name not in names:
                 refuse_competing_attempt(fleet, feature)
+                refuse_interrupted_revert(fleet, feature)
             features[name] = feature
         except WoodlotError as error:
             refusals[name] = error

@@ -32,6 +32,7 @@ class Copies(NamedTuple):
     git: Git  # reads the objects of all of them
     git_dirs: list[Path]
     checkouts: list[Path]
+    url: str = ""  # where a fresh clone gets the submodule from; empty if that is relative, or not declared
 
 
 class PointerChange(NamedTuple):
@@ -118,14 +119,16 @@ def copies_of_repository(git: Git) -> Copies:
 
 
 def copies_of_submodule(parent: Copies, path: str, *trees: str) -> Copies:
-    """Return every copy of the submodule at `path`. Its name is read from `trees`, which are the parent's."""
-    names = [entry.name for tree in trees for entry in declarations(parent.git, tree) if entry.path == path]
+    """Return every copy of the submodule at `path`. It is looked up in the parent's `trees`, oldest first."""
+    declared = [entry for tree in trees for entry in declarations(parent.git, tree) if entry.path == path]
+    names = [entry.name for entry in declared]
+    url = declared[-1].url if declared and not declared[-1].url.startswith(("./", "../")) else ""
     checkouts = [checkout / path for checkout in parent.checkouts if (checkout / path / ".git").exists()]
     candidates = [git_dir / "modules" / name for git_dir in parent.git_dirs for name in names]
     candidates += [linked_git_dir(checkout) or checkout / ".git" for checkout in checkouts]
     git_dirs = list(dict.fromkeys(folder.resolve() for folder in candidates if (folder / "objects").is_dir()))
     alternates = os.pathsep.join(_quoted(git_dir / "objects") for git_dir in git_dirs)
-    return Copies(parent.git.with_env(GIT_ALTERNATE_OBJECT_DIRECTORIES=alternates), git_dirs, checkouts)
+    return Copies(parent.git.with_env(GIT_ALTERNATE_OBJECT_DIRECTORIES=alternates), git_dirs, checkouts, url)
 
 
 def _quoted(path: Path) -> str:
@@ -179,6 +182,8 @@ def is_known_pushed(copies: Copies, commit: str) -> bool:
     """Whether a branch of `origin`, as any copy last fetched it, has the commit. A fresh clone has no other remote."""
     tips: set[str] = set()
     for git_dir in copies.git_dirs:
+        if not has_declared_origin(copies, git_dir):
+            continue
         # Only refs are read, which runs nothing that the copy's settings name.
         refs = copies.git.in_folder(git_dir, GIT_DIR=str(git_dir), GIT_WORK_TREE=str(git_dir))
         listing = refs.run("for-each-ref", "--format=%(objectname)", "refs/remotes/origin/", accept=(0, 128))
@@ -188,10 +193,7 @@ def is_known_pushed(copies: Copies, commit: str) -> bool:
 
 def is_at_origin(copies: Copies, commit: str) -> bool:
     """Ask the submodule's remote whether a branch or tag has the commit. False if it does not answer."""
-    urls = {
-        copies.git.run("config", f"--file={git_dir}/config", "remote.origin.url", accept=(0, 1)).out.strip()
-        for git_dir in copies.git_dirs
-    }
+    urls = {copies.url or _origin_of(copies, git_dir) for git_dir in copies.git_dirs}
     # This applies the limits that git puts on a submodule's URL.
     restricted_git = copies.git.with_env(GIT_PROTOCOL_FROM_USER="0")
     tips: set[str] = set()
@@ -202,6 +204,20 @@ def is_at_origin(copies: Copies, commit: str) -> bool:
             )
             tips.update(row.split()[0] for row in listing.out.splitlines())
     return _is_reachable(copies, commit, tips)
+
+
+def has_declared_origin(copies: Copies, git_dir: Path) -> bool:
+    """Whether a copy's `origin` is what .gitmodules names. git does not follow a change there by itself."""
+    if not copies.url:
+        return True
+    urls = (copies.url, _origin_of(copies, git_dir))
+    return len({url.rstrip("/").removesuffix(".git") for url in urls}) == 1
+
+
+def _origin_of(copies: Copies, git_dir: Path) -> str:
+    return copies.git.run(
+        "config", f"--file={git_dir}/config", "remote.origin.url", accept=(0, 1)
+    ).out.strip()
 
 
 def _is_reachable(copies: Copies, commit: str, tips: set[str]) -> bool:

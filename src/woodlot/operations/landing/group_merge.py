@@ -171,8 +171,7 @@ def finish_interrupted(workspace: Workspace) -> None:
         return
     moved = _have_moved(workspace)
     left = [member for member in _moving(workspace) if member not in moved]
-    must_be_in_place = left if moved else workspace.members
-    if all(map(_is_where_it_was, must_be_in_place)):
+    if all(_is_where_it_was_left(member, has_moved=member in moved) for member in workspace.members):
         with suppress(TargetMoved):
             _make_moves(workspace, left)
     settle_interrupted(workspace)
@@ -229,9 +228,10 @@ def _has_repository(workspace: Workspace) -> bool:
     return workspace.repository.git_dir.is_dir()
 
 
-def _is_where_it_was(workspace: Workspace) -> bool:
+def _is_where_it_was_left(workspace: Workspace, *, has_moved: bool) -> bool:
+    """Whether nobody has moved a member's target since the merge was killed."""
     landing = _landing_of(workspace)
-    return workspace.repository.git.tip(landing.target) == landing.before
+    return workspace.repository.git.tip(landing.target) == (landing.after if has_moved else landing.before)
 
 
 def _make_moves(workspace: Workspace, members: list[Workspace]) -> None:

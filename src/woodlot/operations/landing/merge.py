@@ -351,6 +351,16 @@ def _after_landing(workspace: Workspace) -> None:
 
 
 @operation("merge")
+def refuse_interrupted_revert(_fleet: Fleet, feature: Feature) -> None:
+    """Refuse to land, along with others, a revert that its own command did not land. A person may have stopped it."""
+    if feature.reverts:
+        raise WrongState(
+            f"{feature.name} is a revert that was interrupted",
+            hint=f"`{command('merge', feature.name)}` lands it, and `{command('abandon', feature.name)}` gives it up",
+        )
+
+
+@operation("merge")
 def refuse_competing_attempt(fleet: Fleet, feature: Feature) -> None:
     """Refuse one of several attempts at a task if another has landed, or is approved too.
 

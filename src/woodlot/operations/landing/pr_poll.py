@@ -200,9 +200,12 @@ def _record_merged_on_forge(workspace: Workspace, head: str) -> Feature:
     feature = workspace.feature
     pr = pr_of(feature)
     notes = []
+    pushed, tree = pr.pushed, pr.pushed_tree
+    if head != pushed and head in feature.pushed:  # someone has put the branch back to an earlier round
+        pushed, tree = head, workspace.repository.git.tree_of(head)
     if head not in feature.pushed:
         notes.append(f"pull request #{pr.number} was merged at {head[:10]}, which nobody approved in woodlot")
-    if workspace.exists and workspace.changed_since(pr.pushed_tree):
+    if workspace.exists and workspace.changed_since(tree):
         notes.append(pull_requests.UNPUSHED_CHANGES)
 
     # It is fetched so that the next feature, and any built on this one, start from the result.
@@ -212,16 +215,14 @@ def _record_merged_on_forge(workspace: Workspace, head: str) -> Feature:
 
     commit = ""
     with suppress(WoodlotError):
-        commit = commit_that_brought(workspace, feature.base_commit, pr.pushed_tree)
+        commit = commit_that_brought(workspace, feature.base_commit, tree)
 
     if feature.group:
-        base = reviews.base_of(feature, pr.pushed_tree) or feature.base_commit
-        record_member_merged(workspace, EarlyLanding(base, pr.pushed_tree, commit), pr.pushed, notes)
+        base = reviews.base_of(feature, tree) or feature.base_commit
+        record_member_merged(workspace, EarlyLanding(base, tree, commit), pushed, notes)
         return workspace.feature
 
     def mark_merged(current: Feature) -> Feature:
-        return landings.merge_elsewhere(
-            current, pr.pushed_tree, clock.now(), commit=commit, flags=tuple(notes)
-        )
+        return landings.merge_elsewhere(current, tree, clock.now(), commit=commit, flags=tuple(notes))
 
     return record_merged(workspace.fleet, feature, mark_merged)

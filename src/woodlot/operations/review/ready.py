@@ -30,6 +30,7 @@ from woodlot.operations.review.submitted import checks_summary
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.check_slots import stop_own_check_ahead
 from woodlot.operations.worktree.checkpoints import save_checkpoint
+from woodlot.operations.worktree.submodules import share_submodule_commits
 from woodlot.system import clock
 from woodlot.system.ref_files import targets_stamp
 
@@ -137,6 +138,8 @@ def submit(
     save_checkpoint(workspace, "ready", staged_too=True)
     target_stamp = targets_stamp(member.feature for member in workspace.members)
     requests = freeze_all(workspace, message, anyway=anyway, keep_in_review=keep_in_review)
+    for member in workspace.members:
+        share_submodule_commits(member)  # a feature that is built on this one needs them
 
     wants_check_ahead = can_check_ahead(requests)
     is_entering_review = feature.phase is not Phase.REVIEW

@@ -82,7 +82,8 @@ def push_command(workspace: Workspace, move: PointerChange) -> str:
     """Return a command that pushes the submodule's new commit, to a branch that is named like the feature's."""
     folder = _folder_with_new_commit(workspace, move)
     refspec = f"{move.new[:10]}:refs/heads/{workspace.feature.branch}"
-    return shlex.join(["git", "-C", str(folder), "push", "origin", refspec])
+    is_origin = all(submodules.has_declared_origin(move.copies, git_dir) for git_dir in move.copies.git_dirs)
+    return shlex.join(["git", "-C", str(folder), "push", "origin" if is_origin else move.copies.url, refspec])
 
 
 def _folder_with_new_commit(workspace: Workspace, move: PointerChange) -> Path:

@@ -52,8 +52,14 @@ def change_digests(workspace: Workspace, base: str, tree: str) -> dict[str, str]
     for member, own_base, own_tree in Trees(workspace).each_pair(base, tree):
         git = member.repository.git
         prefix = member.feature.path_prefix
-        for entry in raw_diff(git, "diff-tree", "-r", own_base, own_tree):
+        entries = raw_diff(git, "diff-tree", "-r", own_base, own_tree)
+        for entry in entries:
             digests[prefix + entry.path] = digest(entry._replace(path=prefix + entry.path))
+        if any(entry.status == "D" for entry in entries):
+            # To the diff above, a renamed file is a new one, whose old side is another entry.
+            for change in diffs.file_changes(git, own_base, own_tree):
+                if change.status == "renamed":
+                    digests[prefix + change.path] = digest([digests[prefix + path] for path in change.paths])
         for move in submodules.pointer_changes(git, own_base, own_tree):
             for change in diffs.changes_in_submodule(move) or []:
                 path = prefix + change.path

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain
 
+from woodlot.model.features.record import LandedChange
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.checkpoints import list_checkpoints
 from woodlot.system.git import EVERY_SUBMODULE, Git
@@ -236,27 +237,39 @@ def with_lost_landings(workspace: Workspace, old_base: str, new_base: str) -> st
 
     After an update, a feature's own landed work lies among other people's commits, which may be gone on purpose.
     """
-    git = workspace.repository.git
-    if not workspace.feature.landed_before or git.is_ancestor(old_base, new_base):
-        return new_base
+    feature, git = workspace.feature, workspace.repository.git
+    changes = list(feature.landed_before)
+    if feature.early_landing:
+        changes.append(LandedChange(feature.early_landing.base, feature.early_landing.tree))
 
     result = new_base
-    for change in workspace.feature.landed_before:
-        if not (git.resolve(f"{change.base}^{{commit}}") and git.resolve(f"{change.tree}^{{tree}}")):
-            continue
-        was_there = _contains(git, old_base, change.base, change.base, change.tree)
-        if was_there and not _contains(git, new_base, change.base, change.base, change.tree):
+    for change in changes:
+        if _has_lost(git, change, old_base, new_base):
             result = git.merge_trees(result, change.tree, base=change.base).tree
     return result
 
 
 def has_lost_early_landing(workspace: Workspace) -> bool:
     """Whether a request leaves out a change that landed ahead of its group's others, and that the target has lost."""
-    review = workspace.feature.review
-    if not workspace.feature.early_landing or not review:
+    early, review = workspace.feature.early_landing, workspace.feature.review
+    if not early or not review:
         return False
-    tips = _target_tips(workspace)
-    return all(base_with_lost_work(workspace, review.base, tip) != review.base for tip in tips)
+    change = LandedChange(early.base, early.tree)
+    return all(
+        _has_lost(workspace.repository.git, change, review.base, tip) for tip in _target_tips(workspace)
+    )
+
+
+def _has_lost(git: Git, change: LandedChange, earlier: str, later: str) -> bool:
+    """Whether one commit has a change and a later one does not, as after a reset or a revert."""
+    base, tree = change.base, change.tree
+    if not (git.resolve(f"{base}^{{commit}}") and git.resolve(f"{tree}^{{tree}}")):
+        return False
+    if not _contains(git, earlier, base, base, tree):
+        return False
+    if git.is_ancestor(earlier, later):
+        return git.has_reverted(later, base, tree)
+    return not _contains(git, later, base, base, tree)
 
 
 def _contains(git: Git, target: str, fork: str, tip: str, tree: str) -> bool:

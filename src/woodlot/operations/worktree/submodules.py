@@ -11,6 +11,11 @@ from woodlot.system.git import Git
 from woodlot.system.snapshot import raw_diff, stage_entries
 from woodlot.system.submodules import Declaration, escapes_repository
 
+_COPIED_SETTINGS = (
+    r"^(core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks)"
+    r"|extensions\..*|remote\.origin\.(url|fetch|promisor|partialclonefilter)|branch\..*\.(remote|merge))$"
+)
+
 
 def initialize_submodules(workspace: Workspace, site: Site) -> None:
     """Clone and check out the submodules that are still empty at `site`, from local copies where possible."""
@@ -151,13 +156,19 @@ def _share(git: Git, main: Path, main_git_dir: Path, feature_id: str) -> None:
 
 
 def _store_copy(git: Git, source: Path, place: Path) -> None:
-    """Copy a submodule's git directory to `place`, where `git submodule update --init` will find and use it."""
+    """Copy a submodule's git directory to `place`, where `git submodule update --init` will find and use it.
+
+    Its hooks and most of its config stay behind, as an agent may have written them and no review shows them.
+    """
     draft = place.with_name(f"{place.name}.woodlot-tmp")
     shutil.rmtree(draft, ignore_errors=True)
-    shutil.copytree(source, draft, ignore=lambda at, _: ["index", "modules"] if at == str(source) else [])
-    git.in_folder(Path("/")).run(
-        "config", "--file", str(draft / "config"), "--unset", "core.worktree", accept=(0, 5)
-    )
+    left_behind = ["index", "modules", "hooks", "config", "config.worktree"]
+    shutil.copytree(source, draft, ignore=lambda at, _: left_behind if at == str(source) else [])
+
+    outside = git.in_folder(Path("/"))
+    for row in outside.fields("config", "-z", f"--file={source}/config", "--get-regexp", _COPIED_SETTINGS):
+        key, _, value = row.partition("\n")
+        outside.run("config", f"--file={draft}/config", "--add", "--", key, value)
     draft.rename(place)
 
 
