@@ -209,3 +209,17 @@ def test_required_checks_that_have_not_reported_are_named(github, world):
     path = ["repository", "pull1", "baseRef", "rules"]
     github.errors = [{"type": "FORBIDDEN", "path": path, "message": "Resource not accessible"}]
     assert forge.pull_statuses([1])[1].hidden == ""
+
+
+def test_a_pull_request_is_not_moved_to_main_with_its_abandoned_parents_commit(project, github):
+    project.approved("parent", {"form.py": "parent\n"}).woodlot("pr")
+    child = project.approved("child", {"form.py": "parent\nchild\n"}, "--base", "parent")
+    child.woodlot("pr")
+    project.woodlot("abandon", "parent")
+    github.origin.git("branch", "-D", "worktree-parent")
+    project.git("fetch", "-q", "--prune")
+    child.refuses("update")
+
+    project.woodlot("sync")
+
+    assert github.pulls[1]["baseRefName"] == "worktree-parent"

@@ -112,3 +112,23 @@ def test_nothing_is_pushed_that_needs_unpushed_commits_of_an_unchanged_repositor
 
     assert "beside commits that origin/main lacks" in shop.refuses("pr")
     assert "worktree-paging" not in pair.shop.git("ls-remote", "origin")
+
+
+def test_a_part_that_was_taken_back_and_then_merged_on_the_forge_is_reviewed_again(pair, github):
+    pair.shop.git("push", "-q", "origin", "main")
+    github.add_repository(pair.api, "backend")
+    shop, api = pair.approved()
+    shop.woodlot("pr")
+    shop.woodlot("revise")
+    api.write("version", "1\n")
+    shop.submit_and_approve()
+    github.squash_merge(api.record["pr"]["number"])
+    shop.woodlot("sync")
+
+    shop.refuses("pr")
+    shop.woodlot("update")
+    shop.woodlot("ready")
+    assert "../api/version" in [file["path"] for file in shop.request()["files"]]
+    shop.approve()
+    shop.woodlot("pr")
+    assert len(github.pulls) == 3

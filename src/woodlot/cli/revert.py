@@ -40,15 +40,18 @@ def revert(name: str | None, reason: str, dry_run: bool, anyway: bool, yes: bool
     shown = ""
     if dry_run or not revert_under_way(fleet, feature):
         plan = plan_revert(fleet, feature)
-        shown = plan.tree
         if dry_run and as_json:
             terminal.print_json(plan.preview)
         else:
             click.echo("\n".join(_preview_lines(plan.preview)), err=as_json)
         if dry_run:
             return
-        if terminal.is_interactive() and not (yes or as_json) and not terminal.confirm("Revert it?"):
-            raise NotPermitted(f"{feature.name} was not reverted", hint=names.command("show", feature.name))
+        if terminal.is_interactive() and not (yes or as_json):
+            if not terminal.confirm("Revert it?"):
+                raise NotPermitted(
+                    f"{feature.name} was not reverted", hint=names.command("show", feature.name)
+                )
+            shown = plan.tree  # the answer was about this plan, so a target that has moved since is refused
     print_result(fleet, revert_feature(fleet, feature, reason, shown=shown, anyway=anyway), as_json)
 
 

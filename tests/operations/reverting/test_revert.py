@@ -149,3 +149,22 @@ def test_after_a_kill_at_any_step_a_repeat_finishes_it(project, world):
         assert project.git("log", "--format=%s").count("Revert") == 1 and project.status() == ""
         assert not project.has("form.py") and project.feature("login").read("form.py") == "v1\n"
     assert step > 20
+
+
+def test_the_revert_of_a_pull_request_ignores_an_update_since_its_push(project, github):
+    project.git("fetch", "-q")
+    login = project.approved("login", {"form.py": "v1\n"}, "--base", "origin/main")
+    login.woodlot("pr")
+    colleague = github.colleague()
+    colleague.commit({"secret.env": "oops\n"})
+    colleague.git("push", "-q")
+    login.woodlot("update")
+    colleague.git("rm", "-q", "secret.env")
+    colleague.git("commit", "-qm", "Remove it")
+    colleague.git("push", "-q")
+    github.squash_merge()
+    project.woodlot("sync")
+
+    preview = project.json("revert", "login", "--dry-run")
+
+    assert [file["path"] for file in preview["files"]] == ["form.py"]

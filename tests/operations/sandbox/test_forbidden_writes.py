@@ -255,3 +255,21 @@ def test_set_up_is_confined_on_a_branch_that_is_a_features(project, world):
     project.new("login").commit({"setup.sh": 'touch ran "$HOME/outside" || true\n'})
     cart = project.new("cart", None, "--base", "worktree-login")
     assert cart.has("ran") and not (world.home / "outside").exists()
+
+
+@pytest.mark.parametrize("is_report", [False, True], ids=["merged", "report"])
+def test_clean_up_is_confined_while_the_worktree_has_what_has_not_landed(project, world, is_report):
+    project.commit({"down.sh": "true\n"})
+    project.configure(cleanup_script="sh down.sh")
+    if is_report:
+        login = project.new("login")
+        login.woodlot("ready", "--report", "Found it")
+        login.approve()
+    else:
+        login = project.approved("login", {"form.py": "v1\n"})
+        login.woodlot("merge")
+    login.write("down.sh", f'touch {world.scratch}/ran "$HOME/outside"\n')
+
+    project.woodlot("clean", "login")
+
+    assert (world.scratch / "ran").exists() and not (world.home / "outside").exists()

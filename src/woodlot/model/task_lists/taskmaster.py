@@ -24,6 +24,9 @@ class _Entry(msgspec.Struct, rename="camel"):
     dependencies: list[int | float | str] | None = None
     subtasks: "list[_Entry] | None" = None
 
+    def __post_init__(self) -> None:
+        self.status = self.status.strip().lower()  # people edit these files by hand
+
     @property
     def place(self) -> str:
         return f"task {self.id}"

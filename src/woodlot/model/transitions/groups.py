@@ -52,6 +52,9 @@ def land_early(
         member = replace(unblock(member, Need.PR), pr=replace(member.pr, merged=True))
 
     review = member.review
+    if review and review.is_empty and not has_landed_its_request:
+        # The request had taken back what has now landed. That is a change again, which nobody has seen as one.
+        return replace(member, review=replace(review, base=own_commit, is_empty=False), approval=None)
     if review is None or not has_landed_its_request:
         return member
     review = replace(review, base=own_commit, parents=(own_commit,), since="", is_empty=True)

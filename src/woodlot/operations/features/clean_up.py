@@ -16,6 +16,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.checkpoints import savable_snapshot, save_checkpoint
 from woodlot.operations.worktree.generated_files import ignored_work
+from woodlot.operations.worktree.landed import holds_only_landed_work
 from woodlot.operations.worktree.submodules import declared_submodules
 from woodlot.system.checkout import Checkout
 from woodlot.system.snapshot import raw_diff
@@ -36,7 +37,7 @@ def run_clean_up(workspace: Workspace) -> None:
     try:
         if workspace.exists and workspace.config.cleanup_script:
             with _preserving_work(workspace):
-                has_landed = workspace.feature.phase is Phase.MERGED
+                has_landed = holds_only_landed_work(workspace)
                 scripts.run_if_present(
                     workspace, "clean-up", workspace.config.cleanup_script, confined=not has_landed
                 )

@@ -4,7 +4,7 @@ from woodlot.forges.forge import Forge
 from woodlot.model.errors import WoodlotError
 from woodlot.model.features.display_state import landing_verb
 from woodlot.model.features.lifecycle import Phase, Purpose
-from woodlot.model.features.record import Feature
+from woodlot.model.features.record import Feature, Status
 from woodlot.model.guard.permissions import JOB
 from woodlot.model.landing import pull_requests, stacks
 from woodlot.model.landing.pull_requests import PullRequestStatus, pr_of
@@ -76,7 +76,9 @@ def retarget_pull_request(fleet: Fleet, feature: Feature, forge: Forge, status: 
             return feature
 
         try:
-            if status.base == pr.base:  # the forge has not moved it by itself
+            # Until it is pushed again, it would offer the commits of an abandoned parent too.
+            is_unmoved = status.base == pr.base  # the forge may move it by itself
+            if is_unmoved and not _is_abandoned_branch(fleet, feature, pr.base):
                 forge.retarget_pull(pr.number, feature.target)
             if pull_requests.has_pushed_approval(feature):
                 bring_base_in(workspace, tell_agent=True)
@@ -87,3 +89,11 @@ def retarget_pull_request(fleet: Fleet, feature: Feature, forge: Forge, status: 
             reason = printable(error.message)
             workspace.update(lambda current: landings.record_retarget_error(current, reason))
     return workspace.feature
+
+
+def _is_abandoned_branch(fleet: Fleet, feature: Feature, branch: str) -> bool:
+    """Whether a branch of the feature's repository was that of a feature which has been abandoned."""
+    return any(
+        (other.git_dir, other.branch, other.status) == (feature.git_dir, branch, Status.ABANDONED)
+        for other in fleet.registry.read().features.values()
+    )

@@ -13,6 +13,7 @@ from woodlot.model.text import first_line, printable, shortened
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.worktree.generated_files import noting_generated_files
+from woodlot.operations.worktree.landed import holds_only_landed_work
 from woodlot.store.settings import CONFIG_FILE
 from woodlot.system import folders
 from woodlot.system.environment import Environment
@@ -226,10 +227,9 @@ def _run_hook(
         )
         return
 
-    feature = workspace.feature
     is_first_set_up = (
         sets_up and not workspace.lead.feature.submitted_at and starts_from_persons_commit(workspace)
     )
-    confined = not is_first_set_up and feature.phase is not Phase.MERGED
+    confined = not (is_first_set_up or holds_only_landed_work(workspace))
     with noting_generated_files(workspace):
         run_if_present(workspace, label, script, variables=variables, lingers=sets_up, confined=confined)
