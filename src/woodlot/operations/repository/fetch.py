@@ -31,7 +31,8 @@ def fetch_or_use_last(fleet: Fleet, repository: Repository, remote: str, branch:
 
 def followed_remote(git: Git, feature: Feature) -> str | None:
     """Return the remote whose copy of the target `update` brings in, or None if it brings in the local branch."""
-    if feature.tracked:
+    has_landed_there = feature.early_landing is not None and feature.pr is not None
+    if feature.tracked or has_landed_there:
         remote = remotes.base_remote(git)
     else:
         remote = feature.base_branch.removesuffix(f"/{feature.target}")  # as in `origin/main`
