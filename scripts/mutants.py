@@ -187,7 +187,7 @@ MUTANTS = [
     (
         "repositories are locked in the order that they were named",
         "landing/group_merge.py",
-        "sorted(workspace.members, key=lambda member: member.feature.git_dir)",
+        "sorted(filter(_has_repository, workspace.members), key=lambda member: member.feature.git_dir)",
         "workspace.members",
         ["tests/several_repositories/test_merge.py", "-k", "opposite_orders"],
     ),

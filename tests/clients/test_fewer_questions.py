@@ -53,7 +53,9 @@ def test_gemini_still_asks_before_it_edits_an_agents_settings(project, world, mo
     gemini.enable(world, model, [project.root])
     edit = gemini.write(project.root / ".claude/worktrees/login/.mcp.json", "{}")
     login = project.spawn("login", model.cue(edit), "--agent", "gemini")
-    assert "asks permission" in login.wait_for(state="needs input")["reason"] and not login.has(".mcp.json")
+    # On a busy machine, its slow start is taken for a dialog at first.
+    until(lambda: "asks permission" in login.show()["reason"], login.explain)
+    assert not login.has(".mcp.json")
 
 
 def test_the_users_own_deny_and_ask_rules_win(project, world, model):

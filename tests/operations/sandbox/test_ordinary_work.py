@@ -19,7 +19,7 @@ from support.project import Folder
 from support.requirements import find_or_skip
 from support.sandbox import run_as_agent
 from support.thorough import cases
-from support.world import VENV_BIN
+from support.world import CHECKOUT, VENV_BIN
 
 pytestmark = pytest.mark.timeout(400)
 
@@ -147,7 +147,7 @@ def test_cargo(world, packages):
 
 @pytest.mark.parametrize("tool", cases(also=["go"]))
 def test_go(world, packages, tool):
-    world.provide(tool, Path(find_or_skip(tool)).resolve())
+    world.provide(tool, Path(find_or_skip(tool, f"{CHECKOUT}/.servers/bin")).resolve())
     module = "module example.com/tax\n\ngo 1.19\n"
     packages.write("example.com/tax/@v/list", "v1.0.0\n")
     packages.write("example.com/tax/@v/v1.0.0.info", '{"Version": "v1.0.0"}')

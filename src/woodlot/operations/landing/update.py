@@ -126,7 +126,8 @@ def bring_base_in(workspace: Workspace, *, tell_agent: bool) -> str:
         else f"resolve them, then `{command('ready', feature.name)}`"
     )
     raise Conflict(
-        f"bringing {source} into {feature.name} has left conflicts in {listed(conflicts)}", hint=hint
+        f"bringing {source} into {feature.name} has left conflicts to resolve in {listed(conflicts)}",
+        hint=hint,
     )
 
 
