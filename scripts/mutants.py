@@ -3,6 +3,7 @@
 The suite must pass first. This edits the source and puts it back, so run nothing else in this checkout meanwhile.
 """
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -261,7 +262,8 @@ def survives(file, old, new, tests):
 def passes(tests):
     """Run pytest with these arguments, and return whether the tests passed."""
     command = [sys.executable, "-m", "pytest", "-xq", "--tb=no", *tests]
-    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    env = os.environ | {"WOODLOT_TEST_THOROUGH": "1"}  # some of these tests are in no other run
+    result = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
     if result.returncode not in (0, 1):
         sys.exit(result.stdout + result.stderr)
     return result.returncode == 0

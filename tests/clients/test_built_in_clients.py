@@ -95,6 +95,7 @@ def test_a_dialog_and_an_api_error_need_a_person_but_ready_does_not(project, mod
 
 
 @each("codex", also=["gemini"])
+@pytest.mark.thorough
 def test_the_users_own_settings_stay_in_force_but_cannot_switch_the_guard_off(project, model, world, client):
     probe, rule = client.write_user_settings(Folder(world, world.home))
     (moved := world.root / "moved").mkdir()
@@ -190,6 +191,7 @@ def test_copilot_does_not_start_where_the_project_switches_its_hooks_off(project
 
 
 @each("gemini", also=["copilot", "opencode"])
+@pytest.mark.thorough
 def test_a_session_started_by_hand_finishes_its_feature_and_cannot_approve_it(project, model, world, client):
     worktree = project.root / ".claude/worktrees/login"
     work = client.shell(f"woodlot new login && echo v1 > {worktree}/form.py")

@@ -70,6 +70,7 @@ def test_the_users_own_deny_and_ask_rules_win(project, world, model):
     assert "your own settings" in project.refuses("answer", "login", "--always", "--id", question["id"])
 
 
+@pytest.mark.thorough
 def test_always_allows_that_kind_of_command_for_the_repositorys_agents_until_it_is_removed(
     project, world, model
 ):

@@ -156,6 +156,7 @@ def test_a_key_opens_the_review_over_the_agent_and_the_users_tmux_is_left_alone(
     assert theirs() == before
 
 
+@pytest.mark.thorough
 def test_it_opens_with_the_news_and_reverts_what_has_landed(project):
     workers = Workers(project)
     workers.spawn("login", "A task")

@@ -40,6 +40,7 @@ async def opened(ui):
     await ui.press("r", then="▾ app.py")
 
 
+@pytest.mark.thorough
 def test_words_hunks_context_search_whitespace_and_folds(project, login):
     async def story(ui):
         await opened(ui)

@@ -108,6 +108,7 @@ def test_list_warns_of_an_agent_whose_hook_is_silent(project, model, world):
 
 
 @pytest.mark.needs("bwrap", "socat")
+@pytest.mark.thorough
 def test_ready_and_revise_work_from_claude_codes_own_sandbox(project, model, world):
     (world.home / ".claude").mkdir(exist_ok=True)
     sandbox = {"enabled": True, "allowUnsandboxedCommands": False, "enableWeakerNestedSandbox": True}

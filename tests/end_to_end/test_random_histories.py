@@ -301,7 +301,7 @@ class Fleet(RuleBasedStateMachine):
 
 
 def test_random_histories():
-    examples = int(os.environ.get("WOODLOT_TEST_HISTORIES", 8 if THOROUGH else 4))
+    examples = int(os.environ.get("WOODLOT_TEST_HISTORIES", 16 if THOROUGH else 4))
     run_state_machine_as_test(
         Fleet,
         settings=settings(
@@ -313,4 +313,4 @@ def test_random_histories():
     )
     print(outcomes)
     assert outcomes["landed"] >= examples // 2, outcomes
-    assert examples < 8 or (outcomes["turned back"] and outcomes["together"]), outcomes
+    assert examples < 16 or (outcomes["turned back"] and outcomes["together"]), outcomes

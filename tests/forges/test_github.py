@@ -78,6 +78,7 @@ def test_a_reply_in_part_is_unknown(green, github):
     assert looked(green) == ("unknown", "the forge's reply is incomplete")
 
 
+@pytest.mark.thorough
 def test_a_restack_that_is_rejected_calls_the_person(project, github):
     project.configure(land="pr")
     project.git("push", "-q", "origin", "main")

@@ -83,6 +83,7 @@ def test_doctor_finishes_a_killed_merge(pair):
     assert pair.versions() == ["2"] * 4 and pair.shop.status() == ""
 
 
+@pytest.mark.thorough
 def test_what_is_left_of_a_killed_merge_is_checked_anew_if_its_target_has_moved(pair, world):
     pair.configure(shop={"validation_command": "ls >> ~/checked"})
     shop, _ = half_merge(pair)

@@ -42,6 +42,7 @@ def test_they_link_to_each_other_and_the_feature_is_merged_with_the_last(pair, g
     assert pair.shop.branches() == pair.api.branches() == ["main"]
 
 
+@pytest.mark.thorough
 def test_a_ci_failure_in_any_sends_the_feature_back_and_the_fix_is_reviewed_before_it_is_pushed(
     github, pushed
 ):
@@ -114,6 +115,7 @@ def test_nothing_is_pushed_that_needs_unpushed_commits_of_an_unchanged_repositor
     assert "worktree-paging" not in pair.shop.git("ls-remote", "origin")
 
 
+@pytest.mark.thorough
 def test_a_part_that_was_taken_back_and_then_merged_on_the_forge_is_reviewed_again(pair, github):
     pair.shop.git("push", "-q", "origin", "main")
     github.add_repository(pair.api, "backend")

@@ -1,5 +1,6 @@
 """An action names what the person saw, says what it will do, and can be undone."""
 
+import pytest
 from playwright.sync_api import expect
 
 from support.pages import answer_dialog, button, centre_of, hold_calls, lose_the_reply, press, tap_line
@@ -10,6 +11,7 @@ from support.workers import Workers
 FORM = "".join(f"line_{number} = {number}\n" for number in range(1, 21))
 
 
+@pytest.mark.thorough
 def test_a_drop_takes_out_the_lines_on_the_screen_and_is_undone_after_a_reload(project, browser):
     login = project.in_review("login", {"form.py": FORM, "other.py": "x\n", "third.py": "y\n"})
     login.request()
@@ -51,6 +53,7 @@ def test_a_drop_takes_out_the_lines_on_the_screen_and_is_undone_after_a_reload(p
         assert page.evaluate("document.activeElement.closest('.file').ariaLabel") == "third.py"
 
 
+@pytest.mark.thorough
 def test_work_that_arrives_during_a_drop_is_shown_as_new_and_is_not_undone_with_it(project, browser):
     login = project.in_review("login", {"a.py": "seen\n", "b.py": "unwanted\n"})
     with paired_page(browser, Web(project)) as page:

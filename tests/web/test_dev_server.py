@@ -3,6 +3,7 @@
 import http.client
 import socket
 
+import pytest
 from playwright.sync_api import expect
 
 from support.pages import answer_dialog, press
@@ -39,6 +40,7 @@ def status_of(port, path, **headers):
     return connection.getresponse().status
 
 
+@pytest.mark.thorough
 def test_the_app_opens_on_another_origin_without_the_token_and_stops_when_it_lands(project, browser):
     project.configure(dev_command="python3 app.py")
     login = project.in_review("login", {"app.py": APP})

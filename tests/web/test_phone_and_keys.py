@@ -28,6 +28,7 @@ SCREENS = {
 
 
 @pytest.mark.parametrize("size", cases("phone", also=["desktop"]))
+@pytest.mark.thorough
 def test_every_screen_fits_and_has_no_serious_finding_and_the_keys_are_the_terminals(project, browser, size):
     workers = Workers(project)
     workers.spawn("try", "A task", "--attempts", "2")

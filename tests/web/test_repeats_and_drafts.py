@@ -93,6 +93,7 @@ def test_a_new_task_keeps_its_whole_form_and_starts_once_through_reloads_and_a_d
     assert names(project) == ["first", "mend-footer", "planned"]
 
 
+@pytest.mark.thorough
 def test_a_comment_is_saved_once_and_a_draft_stays_in_view_with_its_line_and_its_feature(project, browser):
     lines = [f"value_{number} = {number}\n" for number in range(1, 121)]
     project.commit({"a.py": "".join(lines)})

@@ -79,6 +79,7 @@ def test_failed_checks_are_said_on_every_screen_and_compare_follows_the_attempts
         expect(page.locator(".title:has(h1)")).to_contain_text("checks failed")
 
 
+@pytest.mark.thorough
 def test_a_failed_step_offers_no_way_forward_and_ages_tasks_and_errors_keep_up(project, browser):
     project.configure(validation_command="false")
     project.woodlot("new", "red", code=1)

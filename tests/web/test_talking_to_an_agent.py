@@ -14,6 +14,7 @@ MARKDOWN = """\
 2. See [the docs](https://example.com/x) <b>now</b> ![x](https://example.com/x.png) [run](javascript:alert(1))"""
 
 
+@pytest.mark.thorough
 def test_questions_are_answered_and_a_message_waits_for_that_through_an_abandon(project, model, browser):
     asked = {"question": "Which herons?", "header": "Birds", "multiSelect": True, "options": COLOURS}
     several, install = Call("AskUserQuestion", {"questions": [asked]}), bash("npm install left-pad")

@@ -21,6 +21,7 @@ def slurm(running_cluster, world):
     return running_cluster
 
 
+@pytest.mark.thorough
 def test_a_train_of_four_is_one_job_that_gets_the_tree_and_none_of_the_persons_environment(
     project, slurm, world
 ):

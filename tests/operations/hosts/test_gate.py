@@ -102,6 +102,7 @@ def test_a_fetched_request_is_read_approved_and_merged_while_its_host_is_away(co
     assert "late.py changed after the merge" in project.output("clean", "login")
 
 
+@pytest.mark.thorough
 def test_a_clash_goes_back_with_the_new_base_and_an_approval_outlives_a_clean_update(
     controller, project, host
 ):
@@ -252,6 +253,7 @@ def test_a_drop_on_a_host_leaves_pushed_commits_as_they_are(controller, project,
     assert project.git("rev-parse", f"{second}^") == first and "debug.py" not in project.files_on(second)
 
 
+@pytest.mark.thorough
 def test_a_drop_on_a_host_reaches_the_commit_of_an_earlier_round(controller, project):
     there = controller.approved("login", {"form.py": "v1", "key.pem": "hush"})
     project.woodlot("revise", "login", "-m", "More")

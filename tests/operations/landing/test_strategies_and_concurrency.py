@@ -12,6 +12,7 @@ def subjects(project, revisions="main"):
     return project.git("log", "--first-parent", "--format=%s", revisions).split("\n")
 
 
+@pytest.mark.thorough
 def test_8_merges_at_once_all_land_around_an_unrelated_edit(project):
     project.configure(validation_command="true")
     names = [project.approved(f"f{number}", {f"f{number}.py": "x\n"}).name for number in range(8)]

@@ -23,7 +23,7 @@ def failing_on_main(number):
     return lambda at: {"app.needs": "second"} if at == number else {}
 
 
-@pytest.mark.parametrize("strategy", ["merge", "squash", "rebase"])
+@pytest.mark.parametrize("strategy", cases("squash", also=["merge", "rebase"]))
 def test_features_land_with_one_run_and_one_move_each_as_its_own_commit(project, strategy):
     counted = CountedProject(project, merge_strategy=strategy)
     names, moves = counted.approved(8 if strategy == "merge" else 3), len(tips(project))
@@ -99,6 +99,7 @@ def test_a_feature_that_has_landed_is_reported_so_when_the_next_ones_check_is_ki
     assert (world.home / "post").read_text() == "ran\n" and project.feature("b").record["approval"]
 
 
+@pytest.mark.thorough
 def test_each_merge_hook_runs_once_and_in_order_however_many_commands_wait(project, world):
     waits = 'test -z "$MERGE_TARGET" || until test -e ~/go; do sleep 0.1; done'
     hooks = {f"{when}_merged": f"echo {when} $WORKTREE_BRANCH >>~/hooks" for when in ("pre", "post")}
@@ -145,6 +146,7 @@ def test_when_the_target_alone_fails_all_keep_their_approval(project):
     assert all(project.feature(name).record["approval"] for name in names)
 
 
+@pytest.mark.thorough
 def test_commands_that_are_waiting_share_a_run(project, world):
     counted = CountedProject(
         project, also='test -z "$MERGE_TARGET" || until test -e ~/go; do sleep 0.1; done'

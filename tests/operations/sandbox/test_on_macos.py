@@ -47,6 +47,7 @@ def test_a_scripts_git_uses_a_private_copy_for_its_own_checkout_only(project, wo
     assert project.git("tag") == "" and "hooksPath" not in project.read(".git/config")
 
 
+@pytest.mark.thorough
 def test_claude_saves_its_state_is_told_of_a_refused_write_and_reaches_its_runner(project, model, world):
     (world.home / "notes").mkdir()
     harmless = bash("echo 'kill: (1): Operation not permitted'")

@@ -145,7 +145,8 @@ def test_cargo(world, packages):
     assert list((world.home / ".cargo/git/db").iterdir())
 
 
-@pytest.mark.parametrize("tool", cases(also=["go"]))
+@pytest.mark.thorough
+@pytest.mark.parametrize("tool", ["go"])
 def test_go(world, packages, tool):
     world.provide(tool, Path(find_or_skip(tool, f"{CHECKOUT}/.servers/bin")).resolve())
     module = "module example.com/tax\n\ngo 1.19\n"
@@ -164,6 +165,7 @@ def test_go(world, packages, tool):
 
 
 @pytest.mark.parametrize("prepare", cases("husky", also=["git config core.hooksPath .husky"]))
+@pytest.mark.thorough
 def test_a_prepare_script_that_sets_the_hooks_and_lint_staged_with_its_stash(world, packages, prepare):
     for name in ("husky", "lint-staged"):
         world.provide(name, CLIENTS / name)

@@ -56,6 +56,7 @@ def test_an_answer_reaches_the_question_that_it_names_and_no_other(project, mode
     assert [deed["action"] for deed in project.json("history", "login")].count("answer") == 2
 
 
+@pytest.mark.thorough
 def test_an_answer_in_the_pane_wins_and_a_late_one_is_refused(project, model, world):
     slow = bash(f'python3 -c \'open("ran", "w")\'; until test -f {world.root}/go; do sleep 0.1; done')
     login = project.spawn("login", model.cue(slow, make("next")), *ASKING)

@@ -95,6 +95,7 @@ def test_a_silent_custom_agent_calls_the_person_but_one_that_computes_or_prints_
     assert [line.split(":")[0] for line in notices.read_text().splitlines()] == ["silent"]
 
 
+@pytest.mark.thorough
 def test_a_custom_agent_at_a_prompt_calls_the_person_at_once(project):
     login = project.agent("login", "printf 'Delete it all? [y/N] '; read reply; echo Done; sleep 600")
     assert "prompt" in login.wait_for(state="needs input", status="blocked")["reason"]

@@ -9,6 +9,7 @@ from support.workers import Workers
 SUBMIT = "echo v1 > form.py && woodlot ready"
 
 
+@pytest.mark.thorough
 def test_an_agent_with_a_question_gives_up_its_place_and_takes_the_next_free_one(project, model):
     workers = Workers(project, held=True, max_agents=1)
     asker = project.spawn("asker", model.cue("Red or blue?"), "--unattended")
@@ -61,6 +62,7 @@ def test_a_task_after_a_group_starts_when_whichever_attempt_has_landed(project, 
     assert "try-2.txt" in workers.submitted("next").read("next.txt")
 
 
+@pytest.mark.thorough
 def test_a_conflict_goes_to_the_agent_before_a_person_reads_the_request(project, model):
     project.commit({"CHANGELOG.md": "# Changes\n"})
     login = project.spawn(

@@ -116,6 +116,7 @@ def test_the_cap_holds_for_new_work_and_for_feedback_and_review_frees_a_place(pr
     assert "Once more" in workers.prompt("a")
 
 
+@pytest.mark.thorough
 def test_at_a_usage_limit_none_of_that_kind_starts_and_the_agent_goes_on_by_itself(project, model, world):
     workers = Workers(project)
     world.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
