@@ -92,7 +92,7 @@ MUTANTS = [
         "landing/merge_check.py",
         "if reviewed and reviewed.validation:",
         "if False:",
-        ["tests/gate/test_what_passed.py", "-k", "reviewed_under"],
+        ["tests/gate/test_what_passed.py", "-k", "loosened_after"],
     ),
     (
         "a check that rewrites the tree has passed",

@@ -28,6 +28,16 @@ def test_a_feature_is_checked_by_the_commands_that_it_was_reviewed_under(project
     assert "a" not in project.files_on("main")
 
 
+def test_a_check_that_was_loosened_after_the_review_still_counts(project):
+    project.configure(validation_command=TOGETHER)
+    project.approved("m", {"m": ""})
+    project.approved("a", {"a": ""})
+    project.woodlot("merge", "m")
+    project.configure(validation_command="true")
+    project.refuses("merge", "a")
+    assert "a" not in project.files_on("main")
+
+
 def test_a_config_that_vanishes_before_ready_takes_no_check_with_it(project):
     project.git("branch", "old")
     project.configure(validation_command="test ! -e a")
