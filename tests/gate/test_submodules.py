@@ -151,6 +151,17 @@ def test_a_new_submodule_needs_a_url_that_works_but_may_have_a_commit_of_its_own
     assert "lib" in project.files_on("main")
 
 
+def test_a_check_leaves_no_unapproved_url_in_the_shared_config(project, world):
+    project.configure(validation_command="test ! -e lib || test -e lib/version")
+    library, a = world.project("library", {"version": "1\n"}), project.new("a")
+    a.git("submodule", "add", library.root, "lib")
+    a.git("config", "--remove-section", "submodule.lib")  # as a confined agent's git leaves it
+    inside(a).write("version", "edited\n")  # so that `ready` checks a fresh checkout too
+
+    assert "fresh checkout" in a.output("ready")
+    assert str(library.root) not in project.read(".git/config")
+
+
 def test_a_submodule_is_removed_whole_or_not_at_all(project, library):
     a = project.new("a", {".gitmodules": ""})
     assert "no entry in .gitmodules" in a.refuses("ready")

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from woodlot.model.features.names import command, file_name
+from woodlot.model.features.names import command, file_name, name_from_task
 from woodlot.model.text import plain, printable, printable_code
 
 pytestmark = pytest.mark.quick
@@ -41,3 +41,7 @@ def test_different_names_get_different_visible_folders(one, other):
 @given(st.text("a$'\"; -", min_size=1))
 def test_a_suggested_command_carries_the_name_through_a_shell(name):
     assert shlex.split(command("show", name))[-1] == name
+
+
+def test_colour_codes_stay_out_of_a_name():
+    assert name_from_task("Fix \x1b[31mlogin\x1b[0m page") == "fix-login-page"

@@ -194,8 +194,8 @@ def _feature_fields(view: FeatureDetail, feature: Feature) -> Iterator[tuple[str
         yield "review tree", view.review_tree
     for message in view.unsent_messages:
         yield "to deliver", shortened(first_line(message), 80)
-    yield "dev server", view.dev_url
     if not view.repositories:
+        yield "dev server", view.dev_url
         yield "ports", _describe_ports(view.stored["ports"])
     processes = [f"{shortened(process.command, 60)} (pid {process.pid})" for process in view.processes]
     yield "processes", ", ".join(processes)
@@ -210,6 +210,7 @@ def _repository_fields(repository: RepositoryView) -> Iterator[tuple[str, object
     """Yield the labels and values for one repository of a feature that has several."""
     yield printable(repository.name), repository.worktree_path
     yield "  branch", _describe_branch(repository, repository.branch, f"into {repository.target}")
+    yield "  dev server", repository.dev_url
     yield "  ports", _describe_ports(repository.ports)
     yield "  checks", repository.checks
     yield "  pull request", _describe_pull_request(repository.pr)

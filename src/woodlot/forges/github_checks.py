@@ -12,11 +12,12 @@ def parse_checks(contexts: list[Node], suites: list[Node]) -> list[Check]:
     # GitHub also opens a suite for each installed app, which stays queued if the app runs nothing.
     runs = [_parse_workflow(suite) for suite in suites if suite["workflowRun"]]
     workflows = _standing_runs(runs)
-    replaced = {run.run: run for run in runs if run not in workflows}
-    jobs = [_parse_check(node) for node in contexts if _run_id(node) not in replaced]
+    replaced = [run for run in runs if run not in workflows]
+    replaced_ids = {run.run for run in replaced}
+    jobs = [_parse_check(node) for node in contexts if _run_id(node) not in replaced_ids]
 
     # A later run may leave a job out, as when adding a label starts it. That says nothing of the job's failure.
-    failed_runs = {run.run for run in replaced.values() if run.result is Result.FAILED}
+    failed_runs = {run.run for run in replaced if run.result is Result.FAILED}
     earlier_jobs = [_parse_check(node) for node in contexts if _run_id(node) in failed_runs]
     jobs = _with_unrepeated_failures(jobs, earlier_jobs, workflows)
 

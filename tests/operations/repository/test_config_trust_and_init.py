@@ -71,6 +71,21 @@ def test_a_bad_config_names_the_file_and_the_fault(project, text, said):
     assert CONFIG in error and said in error
 
 
+def test_list_says_once_that_the_config_has_become_invalid(project):
+    project.new("login")
+    project.new("search")
+    assert project.woodlot("list").stderr == ""
+    project.write(CONFIG, "setup_script = \n")
+    assert project.woodlot("list").stderr.count("is not valid TOML") == 1
+    assert all(CONFIG in row["warnings"][0] for row in project.json("list"))
+
+
+def test_a_mistyped_check_is_not_blamed_on_the_feature(project):
+    project.configure(validation_command="python3 -m unitest")
+    error = project.refuses("new", "login")
+    assert "before any work" in error and CONFIG in error
+
+
 @pytest.mark.quick
 def test_init_writes_what_it_detected_and_accepts_it(project):
     project.commit({"go.mod": "module shop\n"})

@@ -155,3 +155,9 @@ def test_a_restored_agent_goes_on_with_its_conversation_and_does_not_do_its_task
     until(lambda: model.times_received("Add a title"), older.explain)
     assert "echo once" in str(model.turns[-1]) and older.record["agent"]["conversation"] == conversation
     assert older.read("form.py") == "once\n" and not model.times_received("has been resumed")
+
+
+def test_spawn_says_when_the_agent_has_no_task(project):
+    project.configure(agent="cat", agents={"cat": {"command": ["cat"]}})
+    assert "no task yet" in project.output("spawn", "login")
+    assert "no task yet" not in project.output("spawn", "search", "Add a search box")

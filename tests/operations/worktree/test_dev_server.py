@@ -100,3 +100,14 @@ def test_a_dev_command_that_nobody_has_accepted_does_not_run(project):
     project.new("login")
     project.write(".agents/.worktree-config.toml", 'dev_command = "touch ~/ran"\n')
     assert "woodlot trust" in project.refuses("dev", "login") and not (project.world.home / "ran").exists()
+
+
+def test_show_has_the_server_of_each_repository(project, world):
+    api = world.project("api")
+    api.configure(dev_command=SERVE)
+    project.new("paging", None, "--also", "../api")
+    project.lease_port("api:paging")
+    url = project.json("dev", "api:paging")["url"]
+
+    assert [each["devUrl"] for each in project.json("show", "paging")["repositories"]] == [None, url]
+    assert url in project.output("show", "paging")

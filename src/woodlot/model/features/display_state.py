@@ -128,7 +128,7 @@ def display_state(feature: Feature, activity: Activity, observed: Observed) -> D
         return DisplayState(State.NEEDS_INPUT, next_command, needs_person=True)
 
     if shown.state in (State.NEEDS_INPUT, State.IDLE) and shown.next_command:
-        shown = replace(shown, next_command=_command_to_reply(feature))
+        shown = replace(shown, next_command=_command_to_reply(feature, activity))
     if feature.open and not shown.reason:
         shown = replace(shown, reason=feature.outside_note)
     if shown.state in _AT_WORK and (shown.reason or activity is not Activity.WAITING):
@@ -160,13 +160,16 @@ def _waiting_for_person(feature: Feature, state: State, verb: str, reason: str =
     return DisplayState(state, command(verb, feature.name), needs_person=True, reason=reason)
 
 
-def _command_to_reply(feature: Feature) -> str:
+def _command_to_reply(feature: Feature, activity: Activity) -> str:
     """Return `send` for an agent that has ended its turn and waits for words, and otherwise `attach`."""
     has_ended_turn = feature.block is not None and feature.block.reason.startswith(
         (STOPPED_AND_SAID, STOPPED_EARLY)
     )
     attach = _attach_command(feature)
-    return command("send", feature.name, "TEXT") if attach and has_ended_turn else attach
+    # The record lags behind an agent that has since reached a dialog, where no message can be typed.
+    if attach and has_ended_turn and activity is not Activity.WAITING:
+        return command("send", feature.name, "TEXT")
+    return attach
 
 
 def _attach_command(feature: Feature) -> str:

@@ -9,7 +9,7 @@ from itertools import chain, count
 from typing import TYPE_CHECKING
 
 from woodlot.model.errors import BadInput, WoodlotError
-from woodlot.model.text import first_line, printable, shortened
+from woodlot.model.text import first_line, plain, printable, shortened
 
 if TYPE_CHECKING:  # `path` uses this module, and must start without importing msgspec
     from woodlot.model.features.record import Feature
@@ -62,7 +62,7 @@ def folded_name(name: str) -> str:
 
 def name_from_task(task: str) -> str:
     """Make a feature's name from the first few meaningful words of a task."""
-    line = first_line(task.strip())[:200]
+    line = plain(first_line(task)[:200])
     line = unicodedata.normalize("NFC", line).lower().replace("'", "")
     all_words = re.findall(r"[^\W_]+", line)
     meaningful_words = [word for word in all_words if word not in _FILLERS]

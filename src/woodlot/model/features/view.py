@@ -13,7 +13,7 @@ from woodlot.model.sessions.question import Question
 from woodlot.model.text import first_line
 
 
-class RepositoryView(Record, frozen=True):
+class RepositoryView(Record, frozen=True, kw_only=True):
     """One repository's part in a feature that spans several."""
 
     name: str  # what the repository is called in this feature
@@ -23,6 +23,7 @@ class RepositoryView(Record, frozen=True):
     branch: str  # the feature's branch there
     target: str  # the branch that it lands on
     ports: dict[str, int]  # the ports that are reserved for it, by name
+    dev_url: str | None = None  # in `show`, the address of its dev server, if that is running
     dirty: bool | None  # it has uncommitted changes; null if git could not tell
     ahead: int | None  # how many commits it has that its target lacks
     behind: int | None  # how many commits its target has that it lacks

@@ -57,13 +57,13 @@ def secrets(files: Sequence[FileDiff]) -> list[str]:
 
     places = []
     for file in files:
-        for place, line in _new_lines(file):
+        for line in _new_lines(file):
             text = line.text[:_LONGEST_LINE]
             if not hint.search(text.lower()):
                 continue
             assigned_values = ("".join(groups) for groups in assignment.findall(text))
             if token.search(text) or any(_looks_random(value) for value in assigned_values):
-                places.append(place)
+                places.append(f"{file.change.path}:{line.new}")
     return places
 
 
@@ -74,8 +74,7 @@ def _looks_random(value: str) -> bool:
     )
 
 
-def _new_lines(file: FileDiff) -> Iterator[tuple[str, Line]]:
-    """Yield `PATH:LINE` and the line for each added line, except those that were only moved or indented."""
+def _new_lines(file: FileDiff) -> Iterator[Line]:
+    """Yield the added lines, except those that were only moved or indented."""
     before = {line.text.strip() for line in file.lines("-")}
-    added = (line for line in file.lines("+") if line.text.strip() not in before)
-    return ((f"{file.change.path}:{line.new}", line) for line in added)
+    return (line for line in file.lines("+") if line.text.strip() not in before)

@@ -5,13 +5,14 @@ Nothing here takes a lock or changes a file, except for asking a host. So the re
 
 import time
 from collections.abc import Container, Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
-from woodlot.model.errors import NotFound
+from woodlot.model.errors import BadInput, NotFound, WoodlotError
 from woodlot.model.features import groups
 from woodlot.model.features.display_state import (
     DisplayState,
@@ -39,6 +40,7 @@ from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.queries.ahead_behind import GitState, git_states
 from woodlot.operations.sessions.agent_state import current_activity
 from woodlot.store.registry import Contents
+from woodlot.store.settings import read_settings
 from woodlot.system import clock, locks
 from woodlot.system.repository import Repository
 
@@ -84,8 +86,30 @@ def overview(
     if known is None:
         known = git_states(fleet, [contents.features[key] for key in keys if key in contents.features])
     views = [_view(fleet, contents, key, known.get(key, GitState())) for key in keys]
+    views = _with_settings_warnings(fleet, views)
     views += _queued_views(fleet, items)
     return sorted(views, key=_sort_key)
+
+
+def _with_settings_warnings(fleet: Fleet, views: list[FeatureView]) -> list[FeatureView]:
+    """Add a warning to each open feature whose repository's settings are invalid, since it cannot go on."""
+    problem_in = cache(partial(_settings_problem, fleet))
+    warned = []
+    for view in views:
+        problem = problem_in(fleet.repository(view.feature)) if view.feature and view.feature.open else ""
+        warned.append(replace(view, warnings=(*view.warnings, problem)) if problem else view)
+    return warned
+
+
+def _settings_problem(fleet: Fleet, repository: Repository) -> str:
+    """Return why a repository's settings are invalid, or ""."""
+    try:
+        read_settings(fleet.home, repository)
+    except BadInput as error:
+        return error.message
+    except (WoodlotError, OSError):
+        return ""  # its repository is damaged, which its state says
+    return ""
 
 
 def _queued_views(fleet: Fleet, items: "list[QueuedTask]") -> list[FeatureView]:

@@ -42,8 +42,8 @@ def folded_files(workspace: Workspace, base: str, tree: str, changes: list[FileC
 
 def _marked_as_generated(workspace: Workspace, tree: str, paths: list[str]) -> Iterator[str]:
     """Yield those of the paths whose first lines, in `tree`, say that a program wrote them."""
-    flags = ["-I", "-z", "-n", "-o", "--no-color", "--no-column", "--full-name", "--max-count=1", "-E"]
-    flags.append("--no-recurse-submodules")
+    output = ["-z", "-n", "-o", "--no-color", "--no-column", "--full-name"]
+    flags = [*output, "-I", "--no-recurse-submodules", "--max-count=1", "-E"]
     for start in range(0, len(paths), _PATHS_PER_COMMAND):
         batch = paths[start : start + _PATHS_PER_COMMAND]
         result = workspace.repository.git.run(

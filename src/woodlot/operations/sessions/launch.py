@@ -86,4 +86,7 @@ def relaunch(workspace: Workspace) -> None:
 def spawned(fleet: Fleet, feature: Feature) -> Done:
     """Return the result that tells the caller that a feature was spawned, and how to follow it."""
     next_step = f"`woodlot list` to follow it, or `{how_to_watch(fleet, feature)}` to watch"
+    if not feature.description:
+        send = names.command("send", feature.name, "TEXT")
+        next_step = f"it has no task yet: give it one with `{send}`, or in `{how_to_watch(fleet, feature)}`"
     return Done(feature, f"Spawned {feature.name} {feature.location}", next_step)

@@ -82,6 +82,11 @@ def run_baseline(workspace: Workspace, checks: Checks) -> None:
     if failure is None or run.result.lacks_script:
         return
     if not (run.reused and run.reused.accepted):
+        if run.result.passed is False and not run.result.failed_tests and not workspace.feature.adopted:
+            cause = (
+                f"this ran before any work, so the cause is in the base, or in the command: see {CONFIG_FILE}"
+            )
+            failure.hint = f"{failure.hint}\n{cause}".strip()
         raise failure
     workspace.fleet.warn(f"the baseline fails, and you chose to continue anyway: {run.result.summary}")
     continue_despite_failure(workspace, f"Passed with --anyway before the work began: {failure.message}")

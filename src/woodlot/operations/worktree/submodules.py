@@ -27,13 +27,15 @@ def initialize_submodules(workspace: Workspace, site: Site) -> None:
     if not absent:
         return
 
-    with workspace.fleet.lock_repository(workspace.repository, "worktrees", "registering submodules"):
-        git.run("submodule", "init")  # writes the config that all worktrees share
     is_trial = folder != workspace.feature.worktree
-    changed = _with_new_urls(workspace, git) if is_trial else {}
+    new_urls = _with_new_urls(workspace, git) if is_trial else {}
+    # git stores no URL that it is given as an option, so one that nobody has approved stays out of the shared config.
+    options = [word for entry in new_urls.values() for word in _url_option(workspace, git, entry)]
+    with workspace.fleet.lock_repository(workspace.repository, "worktrees", "registering submodules"):
+        git.run(*options, "submodule", "init")  # writes the config that all worktrees share
     for name, path in absent.items():
-        if name in changed:
-            _clone_from_declared_url(workspace, site, changed[name])
+        if name in new_urls:
+            _clone_from_declared_url(workspace, site, new_urls[name])
             continue
         local = local_submodule_source(workspace, name, path)
         if local:
@@ -43,7 +45,7 @@ def initialize_submodules(workspace: Workspace, site: Site) -> None:
             _run_git(workspace, site, f"the clone of the submodule {path}", clone)
             if (folder / path / ".git").exists():
                 _point_at_origin(git.at(folder / path), git.setting(f"submodule.{name}.url"), local)
-    _update(workspace, site, list(absent.values()))
+    _update(workspace, site, [path for name, path in absent.items() if name not in new_urls])
 
 
 def _point_at_origin(clone: Git, url: str, source: Path) -> None:
@@ -67,15 +69,25 @@ def _with_new_urls(workspace: Workspace, git: Git) -> dict[str, Declaration]:
     return {entry.name: entry for entry in declared if (entry.name, entry.url) not in known}
 
 
+def _absolute_url(workspace: Workspace, git: Git, entry: Declaration) -> str:
+    """Return a submodule's declared URL, as a fresh clone of the repository would resolve it."""
+    remote = remotes.project_remote(git)
+    superproject = git.setting(f"remote.{remote}.url") if remote else str(workspace.repository.root)
+    return submodules.absolute_url(entry.url, superproject)
+
+
+def _url_option(workspace: Workspace, git: Git, entry: Declaration) -> list[str]:
+    """Return the option that gives one git command a submodule's declared URL."""
+    return ["-c", f"submodule.{entry.name}.url={_absolute_url(workspace, git, entry)}"]
+
+
 def _clone_from_declared_url(workspace: Workspace, site: Site, entry: Declaration) -> None:
     """Clone a submodule as a fresh clone of the repository would. Local copies say nothing of a new URL."""
     git = workspace.repository.git.at(site.folder)
     commit = submodules.pointer_at(git, "HEAD", entry.path)
     if not commit:
         return
-    remote = remotes.project_remote(git)
-    superproject = git.setting(f"remote.{remote}.url") if remote else str(workspace.repository.root)
-    url = submodules.absolute_url(entry.url, superproject)
+    url = _absolute_url(workspace, git, entry)
     # The variable applies the limits that git puts on a submodule's URL.
     clone = ["env", "GIT_PROTOCOL_FROM_USER=0", "git", "clone", "--no-checkout", "--", url, entry.path]
     _run_git(workspace, site, f"the clone of the submodule {entry.path}", shlex.join(clone))
@@ -84,8 +96,11 @@ def _clone_from_declared_url(workspace: Workspace, site: Site, entry: Declaratio
     if local and _is_unpushed_work(workspace, git, entry.path, commit):
         _fetch(git.at(site.folder / entry.path), local, commit)
     # Forced, as the clone has no files yet, even if its HEAD is that commit.
-    checkout = shlex.join(["git", "submodule", "update", "--force", "--", entry.path])
+    option = _url_option(workspace, git, entry)
+    checkout = shlex.join(["git", *option, "submodule", "update", "--force", "--", entry.path])
     _run_git(workspace, site, f"the checkout of the submodule {entry.path}", checkout)
+    nested = shlex.join(["git", "-C", entry.path, "submodule", "update", "--init", "--recursive"])
+    _run_git(workspace, site, f"the update of the submodules in {entry.path}", nested)
 
 
 def _is_unpushed_work(workspace: Workspace, git: Git, path: str, commit: str) -> bool:
@@ -110,8 +125,7 @@ def follow_pointers(workspace: Workspace, changed: list[str]) -> None:
                 "+HEAD:refs/woodlot/main",
                 "+refs/woodlot/*:refs/woodlot/shared/*",
             )
-    if moved:
-        _update(workspace, workspace.site, list(moved.values()))
+    _update(workspace, workspace.site, list(moved.values()))
 
 
 def stage_pointers(git: Git, tree: str) -> None:
@@ -210,6 +224,8 @@ def _fetch(git: Git, source: Path, *refspecs: str) -> None:
 
 def _update(workspace: Workspace, site: Site, paths: list[str]) -> None:
     """Check out the recorded commits of these submodules, recursively."""
+    if not paths:
+        return
     options = workspace.repository.git.at(site.folder).without_submodule_programs()
     update = shlex.join(["git", *options, "submodule", "update", "--init", "--recursive", "--", *paths])
     _run_git(workspace, site, "the update of the submodules", update)
