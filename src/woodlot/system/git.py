@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -253,25 +253,48 @@ class Git:
     def status(self, *flags: str) -> list[str]:
         """Return the rows of `git status --porcelain`, with untracked files even if a setting hides them."""
         status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", *flags]
-        enters_submodules = not {"--ignore-submodules=all", "--ignore-submodules=dirty"}.intersection(flags)
-        options = self.without_submodule_programs() if enters_submodules else []
-        return self.fields(*options, *status)
+        if {"--ignore-submodules=all", "--ignore-submodules=dirty"}.intersection(flags):
+            return self.fields(*status)
+        if not (self.folder / ".gitmodules").exists():
+            return self.fields(
+                *status, "--ignore-submodules=dirty"
+            )  # or git would enter a clone that was staged
+        return self.fields(*self.without_submodule_programs(), *status)
 
     def without_submodule_programs(self) -> list[str]:
         """Return the `-c` options under which git runs no program that a submodule's own config names.
 
         An agent or its code can write that config, and this git runs outside their sandbox.
         """
-        if not (self.folder / ".gitmodules").exists():
-            return []
-        query = f"git config --local --includes --name-only --get-regexp '{_PROGRAM_SETTINGS}' || true"
-        each_submodule = ["submodule", "foreach", "--quiet", "--recursive", query]
-        keys = self.run(*each_submodule, accept=programs.ANY_EXIT).out.splitlines()
+        query = [
+            "config",
+            "-z",
+            "--includes",
+            "--show-scope",
+            "--name-only",
+            "--get-regexp",
+            _PROGRAM_SETTINGS,
+        ]
+        keys = []
+        for submodule in self._checked_out_submodules():
+            fields = submodule.run(*query, accept=programs.ANY_EXIT).out.split("\0")[:-1]
+            scoped_keys = zip(fields[::2], fields[1::2], strict=True)
+            keys += [key for scope, key in scoped_keys if scope in ("local", "worktree")]
 
         options = ["-c", f"core.hooksPath={os.devnull}"]
         for key in dict.fromkeys(keys):
             options += ["-c", f"{key}={self.setting(key)}"]  # the person's own value, or none
         return options
+
+    def _checked_out_submodules(self) -> "Iterator[Git]":
+        """Yield a git for each repository that the index points to, at any depth, whether it is declared or not."""
+        listing = self.run("-c", "core.fsmonitor=", "ls-files", "-z", "--stage", accept=programs.ANY_EXIT)
+        for path in re.findall("(?:^|\0)160000 [^\t]+\t([^\0]+)", listing.out):
+            folder = self.folder / path
+            if not folder.is_symlink() and (folder / ".git").exists():
+                submodule = self.at(folder)
+                yield submodule
+                yield from submodule._checked_out_submodules()
 
     def set_ref(self, ref: str, value: str) -> None:
         self.run("update-ref", ref, value)

@@ -69,6 +69,33 @@ def declarations(git: Git, tree: str) -> list[Declaration]:
     ]
 
 
+def declared_submodules(git: Git) -> dict[str, str]:
+    """Return the paths, by name, of the submodules that have a folder in this checkout."""
+    folder = git.folder
+    if not (folder / ".gitmodules").is_file():
+        return {}
+    query = ["config", "-z", "--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$"]
+    paths = {}
+    for row in git.in_folder(folder).run(*query, accept=(0, 1)).out.split("\0"):
+        if row:
+            key, _, path = row.partition("\n")
+            paths[key.removeprefix("submodule.").removesuffix(".path")] = path
+
+    # The file is the agent's to edit, so neither a name nor a path may lead out of the repository.
+    inside = {
+        name: path
+        for name, path in paths.items()
+        if not (escapes_repository(name) or escapes_repository(path))
+    }
+    return {name: path for name, path in inside.items() if (folder / path).is_dir()}
+
+
+def fetch_locally(git: Git, source: Path, *refspecs: str) -> None:
+    """Fetch these refspecs from a repository on this machine, and nothing else."""
+    flags = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc"]
+    git.run("-c", "protocol.file.allow=always", "fetch", *flags, str(source), *refspecs)
+
+
 def escapes_repository(path: str) -> bool:
     """Whether a path is empty, absolute or has `..` in it, and so may not lead to a place inside the repository."""
     return not Path(path).parts or Path(path).is_absolute() or ".." in Path(path).parts

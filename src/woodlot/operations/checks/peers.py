@@ -6,7 +6,7 @@ A result is a fact about all of them together. A feature in one repository has n
 from typing import NamedTuple
 
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.worktree.submodules import share_submodule_commits
+from woodlot.operations.worktree.submodule_commits import share_submodule_commits
 
 
 class Peer(NamedTuple):

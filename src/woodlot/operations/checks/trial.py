@@ -22,10 +22,10 @@ from woodlot.operations.checks.validation import (
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree.scripts import missing_script
 from woodlot.operations.worktree.set_up import borrowed_packages, set_up
-from woodlot.operations.worktree.submodules import declared_submodules
 from woodlot.store.settings import CONFIG_FILE
 from woodlot.system import tracked_files
 from woodlot.system.git import Git
+from woodlot.system.submodules import declared_submodules
 
 FRESH_CHECKOUT = "a fresh checkout"
 

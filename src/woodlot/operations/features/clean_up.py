@@ -3,26 +3,23 @@
 A removal can be undone, so any of the work that such a script changes or deletes is put back afterwards.
 """
 
-import os
-import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from woodlot.model.errors import WoodlotError
 from woodlot.model.features.lifecycle import Phase
-from woodlot.model.review.generated_files import is_tool_output
+from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Workspace
+from woodlot.operations.features.unsaved_files import preserving_unsaved_files
 from woodlot.operations.worktree import scripts
-from woodlot.operations.worktree.checkpoints import savable_snapshot, save_checkpoint
-from woodlot.operations.worktree.generated_files import ignored_work
-from woodlot.operations.worktree.landed import holds_only_landed_work
-from woodlot.operations.worktree.submodules import declared_submodules
+from woodlot.operations.worktree.checkpoints import list_checkpoints, savable_snapshot, save_checkpoint
+from woodlot.system import files
 from woodlot.system.checkout import Checkout
 from woodlot.system.snapshot import raw_diff
 
-# A folder in a worktree's git directory. It has hard links to the files that no checkpoint holds.
-UNSAVED_FILES_FOLDER = "woodlot-large"
+# A file in a worktree's git directory. While a script runs, it has the number of the checkpoint from before.
+_RUNNING_MARKER = "woodlot-clean-up"
 
 
 def run_pre_cleaned_hook(workspace: Workspace) -> None:
@@ -37,9 +34,9 @@ def run_clean_up(workspace: Workspace) -> None:
     try:
         if workspace.exists and workspace.config.cleanup_script:
             with _preserving_work(workspace):
-                has_landed = holds_only_landed_work(workspace)
+                is_approved = scripts.holds_only_approved_files(workspace)
                 scripts.run_if_present(
-                    workspace, "clean-up", workspace.config.cleanup_script, confined=not has_landed
+                    workspace, "clean-up", workspace.config.cleanup_script, confined=not is_approved
                 )
     except WoodlotError as error:
         workspace.fleet.warn(f"clean-up did not finish: {error.report()}")
@@ -58,64 +55,44 @@ def _preserving_work(workspace: Workspace) -> Iterator[None]:
 @contextmanager
 def _preserving_worktree(workspace: Workspace) -> Iterator[None]:
     """Save a checkpoint, and put one worktree's files back after the block."""
+    marker = workspace.git.path(_RUNNING_MARKER)
+    _recover_from_killed_script(workspace, marker)
     checkpoint = save_checkpoint(workspace, "before clean-up", staged_too=True)
-    if checkpoint is None:
-        yield
-        return
+    assert checkpoint is not None  # the worktree exists
+    files.write_atomically(marker, str(checkpoint.number).encode())
     try:
-        with _preserving_unsaved_files(workspace):
+        with preserving_unsaved_files(workspace):
             yield
     finally:
         if workspace.exists:
-            _restore_tree(workspace, checkpoint.tree)
+            _restore_tree(workspace, checkpoint.tree, keeping="A")
+        marker.unlink(missing_ok=True)
 
 
-def _restore_tree(workspace: Workspace, saved_tree: str) -> None:
-    """Put the files back as they are in `saved_tree`, without deleting any that were added since."""
+def _recover_from_killed_script(workspace: Workspace, marker: Path) -> None:
+    """Bring back the files that are missing since a clean-up was killed. Those that differ may be newer work."""
+    number = files.read_bytes(marker)
+    if number is None:
+        return
+    for checkpoint in list_checkpoints(workspace):
+        if str(checkpoint.number).encode() == number:
+            differing = _restore_tree(workspace, checkpoint.tree, keeping="AMT")
+            if differing:
+                workspace.fleet.warn(
+                    f"an earlier clean-up was interrupted; checkpoint {checkpoint.number} has {listed(differing)}"
+                    " from before it"
+                )
+
+
+def _restore_tree(workspace: Workspace, saved_tree: str, *, keeping: str) -> list[str]:
+    """Put the files back as they are in `saved_tree`, and return the edited ones that stay.
+
+    `keeping` has git's letters for the kinds of change that stay, such as A for an added file.
+    """
     current_tree = savable_snapshot(workspace).tree
     if current_tree == saved_tree:
-        return
+        return []
     changes = raw_diff(workspace.git, "diff-tree", "-r", saved_tree, current_tree)
-    added = [entry.path for entry in changes if entry.status == "A"]
-    Checkout(workspace.git).move(current_tree, saved_tree, keep=added, index=False)
-
-
-@contextmanager
-def _preserving_unsaved_files(workspace: Workspace) -> Iterator[None]:
-    """Put back the large and ignored files, and those of nested repositories, that the block deletes or replaces.
-
-    No checkpoint holds those, so they are kept as hard links, which cost nothing.
-    """
-    worktree = workspace.feature.worktree
-    links_folder = workspace.git.path(UNSAVED_FILES_FOLDER)
-    snapshot = savable_snapshot(workspace)
-    unsaved = [*snapshot.large, *workspace.nested_work(snapshot), *ignored_work(workspace)]
-    unsaved += declared_submodules(workspace.git).values()
-    for path in _walk_files(worktree, unsaved):
-        with suppress(OSError):
-            (links_folder / path).parent.mkdir(parents=True, exist_ok=True)
-            os.link(worktree / path, links_folder / path, follow_symlinks=False)
-
-    try:
-        yield
-    finally:
-        # If the worktree is gone, these may be the only links left. They stay, and a rebuild puts them back.
-        if workspace.exists:
-            for path in list(_walk_files(links_folder, ["."])):
-                original = worktree / path
-                if original.is_symlink() or not original.is_dir():
-                    original.parent.mkdir(parents=True, exist_ok=True)
-                    (links_folder / path).replace(original)  # this does nothing if they are still one file
-            shutil.rmtree(links_folder, ignore_errors=True)
-
-
-def _walk_files(root: Path, paths: list[str]) -> Iterator[Path]:
-    """Yield each file at or under `paths`, relative to `root`. Subfolders that hold a tool's output are skipped."""
-    for path in paths:
-        if (root / path).is_symlink() or not (root / path).is_dir():
-            if os.path.lexists(root / path):
-                yield Path(path)
-            continue
-        for folder, folders, names in os.walk(root / path):
-            folders[:] = [name for name in folders if not is_tool_output(f"{name}/")]
-            yield from (Path(folder, name).relative_to(root) for name in names)
+    kept = [entry for entry in changes if entry.status in keeping]
+    Checkout(workspace.git).move(current_tree, saved_tree, keep=[entry.path for entry in kept], index=False)
+    return [entry.path for entry in kept if entry.status != "A"]

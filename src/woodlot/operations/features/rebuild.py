@@ -10,13 +10,13 @@ from woodlot.model.hosts.shared_results import Checkpoint
 from woodlot.model.text import listed
 from woodlot.operations.core.fleet import repository_gone
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.features.clean_up import UNSAVED_FILES_FOLDER
 from woodlot.operations.features.to_trash import is_known_to_repository
+from woodlot.operations.features.unsaved_files import UNSAVED_FILES_FOLDER
 from woodlot.operations.worktree.checkpoints import list_checkpoints, save_checkpoint, staged_files
 from woodlot.operations.worktree.generated_files import noting_generated_files
 from woodlot.operations.worktree.ignored_files import keeping_ignored_files
 from woodlot.operations.worktree.set_up import set_up
-from woodlot.operations.worktree.submodules import stage_pointers
+from woodlot.operations.worktree.submodules import stage_pointers, stage_surviving_heads
 from woodlot.store import ownership
 from woodlot.system import folders, lfs, worktrees
 from woodlot.system.git import Git, null_terminated
@@ -57,6 +57,7 @@ def rebuild(workspace: Workspace) -> None:
     tree, source = _latest_tree(workspace, git, checkpoint)
     _check_out_tree(git, tree)
     stage_pointers(git, tree)  # set-up checks out what the index names
+    stage_surviving_heads(git)
     (draft / ".git").unlink()
 
     had_folder = feature.worktree.is_dir()

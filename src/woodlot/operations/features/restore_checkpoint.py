@@ -28,16 +28,13 @@ from woodlot.operations.worktree.checkpoints import (
     savable_snapshot,
     save_checkpoint,
 )
-from woodlot.operations.worktree.submodules import (
-    declared_submodules,
-    follow_pointers,
-    share_submodule_commits,
-    stage_pointers,
-)
+from woodlot.operations.worktree.submodule_commits import share_submodule_commits
+from woodlot.operations.worktree.submodules import follow_pointers, stage_pointers
 from woodlot.system import lfs
 from woodlot.system.checkout import Checkout
 from woodlot.system.programs import Killed
 from woodlot.system.snapshot import raw_diff, stage_entries
+from woodlot.system.submodules import declared_submodules
 
 
 @relayed

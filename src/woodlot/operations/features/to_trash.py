@@ -12,7 +12,7 @@ from woodlot.model.text import listed
 from woodlot.operations.checks.temporary_checkout import remove_dead_trials
 from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.workspace import Workspace
-from woodlot.operations.worktree.submodules import share_submodule_commits
+from woodlot.operations.worktree.submodule_commits import share_submodule_commits
 from woodlot.store import ownership, record_copies
 from woodlot.store.trash import Receipt, Trash, TrashEntry, nested_owner
 from woodlot.system import files, lfs, shared_hooks, worktrees

@@ -27,7 +27,7 @@ from woodlot.operations.landing.merge_commit import combine
 from woodlot.operations.landing.reject import reject
 from woodlot.operations.review.submitted import commit_request, review_of
 from woodlot.operations.worktree.check_slots import take_slot_for_check_ahead
-from woodlot.operations.worktree.submodules import share_submodule_commits
+from woodlot.operations.worktree.submodule_commits import share_submodule_commits
 from woodlot.system import clock, locks
 from woodlot.system.programs import Killed
 

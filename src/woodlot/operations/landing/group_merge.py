@@ -37,7 +37,7 @@ from woodlot.operations.review.approved import approved_commit
 from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.submitted import approval_of, review_of
 from woodlot.operations.worktree.landed import has_lost_early_landing
-from woodlot.operations.worktree.submodules import share_submodule_commits
+from woodlot.operations.worktree.submodule_commits import share_submodule_commits
 from woodlot.system import clock
 
 

@@ -37,7 +37,7 @@ from woodlot.operations.review.approved import approved_commit
 from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.submitted import review_of
 from woodlot.operations.worktree.landed import has_left_target, unlanded
-from woodlot.operations.worktree.submodules import share_submodule_commits
+from woodlot.operations.worktree.submodule_commits import share_submodule_commits
 from woodlot.store.merge_queue import MergeQueue, QueuedMerge
 from woodlot.system import git_recovery, locks, processes
 from woodlot.system.programs import Killed
@@ -339,8 +339,10 @@ def _where_it_landed(workspace: Workspace) -> str:
 
 
 def _after_landing(workspace: Workspace) -> None:
-    """Run the post_merged hook, and tell the feature's host, if it has one, that it has landed."""
+    """Hand over any new submodule, run the post_merged hook, and tell the feature's host that it has landed."""
     for member in workspace.members:
+        if member.exists:
+            share_submodule_commits(member)  # one that is new may now go where git looks for it
         if not member.feature.landed_nothing:
             location_of(member).run_post_merge_hook(member.feature.target)
     if workspace.feature.pending_decision:

@@ -39,7 +39,7 @@ from woodlot.operations.review.approved import approved_commit
 from woodlot.operations.review.submitted import approval_of, review_of
 from woodlot.operations.review.submodule_notes import is_unpushed, push_command
 from woodlot.operations.worktree.secrets import known_secrets
-from woodlot.operations.worktree.submodules import share_submodule_commits
+from woodlot.operations.worktree.submodule_commits import share_submodule_commits
 from woodlot.store.polling import Schedule
 from woodlot.system import clock, remotes, submodules
 from woodlot.system.git import Git

@@ -135,6 +135,7 @@ def _plan_or_resume(workspace: Workspace) -> Update | None:
     """Return one repository's update: the one that was killed, or a new plan. None means that nothing is new."""
     workspace.require_own_branch()
     if workspace.feature.updating:
+        save_checkpoint(workspace, "before the rest of an update", staged_too=True)
         return workspace.feature.updating
 
     _retarget_if_needed(workspace)

@@ -34,7 +34,7 @@ from woodlot.operations.review.notes import ignored_file_notes, left_out_notes
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.dev import dev_url
 from woodlot.operations.worktree.generated_files import GeneratedFileTracker
-from woodlot.operations.worktree.submodules import share_submodule_commits
+from woodlot.operations.worktree.submodule_commits import share_submodule_commits
 from woodlot.system import clock, tracked_files
 from woodlot.system.snapshot import Snapshot, hidden_differences, raw_diff
 

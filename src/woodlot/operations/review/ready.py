@@ -30,7 +30,7 @@ from woodlot.operations.review.submitted import checks_summary
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.check_slots import stop_own_check_ahead
 from woodlot.operations.worktree.checkpoints import save_checkpoint
-from woodlot.operations.worktree.submodules import share_submodule_commits
+from woodlot.operations.worktree.submodule_commits import share_submodule_commits
 from woodlot.system import clock
 from woodlot.system.ref_files import targets_stamp
 

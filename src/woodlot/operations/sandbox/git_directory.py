@@ -62,6 +62,15 @@ def _own_and_objects(repository: Repository, checkout: Path) -> list[Path]:
     return [folder.resolve() for folder in candidates if folder and folder.is_dir()]
 
 
+def protect_worktree_config(policy: Policy, repository: Repository, checkout: Path) -> None:
+    """Make read-only the file that `git config --worktree` writes. woodlot's own git would run what it names."""
+    admin_dir = repository.admin_dir(checkout)
+    if admin_dir:
+        config = admin_dir.resolve() / "config.worktree"
+        files.create_if_missing(config, is_folder=False)  # a mount needs something to cover
+        policy.protect([config])
+
+
 @contextmanager
 def private_git_directory(
     workspace: Workspace, policy: Policy, checkout: Path, env: Environment
@@ -85,6 +94,7 @@ def private_git_directory(
         elif admin_dir:
             variables = redirect_git(copy, shared, checkout, admin_dir, env)
         policy.allow(_own_and_objects(repository, checkout))
+        protect_worktree_config(policy, repository, checkout)
         yield variables
 
 

@@ -11,7 +11,11 @@ from woodlot.model.settings.config import AgentConfig
 from woodlot.model.shared_names import CONFINED
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.sandbox import git_settings
-from woodlot.operations.sandbox.git_directory import agents_git_folders, private_git_directory
+from woodlot.operations.sandbox.git_directory import (
+    agents_git_folders,
+    private_git_directory,
+    protect_worktree_config,
+)
 from woodlot.operations.sandbox.mode import confinement_mode, no_sandbox_error, require_sandbox
 from woodlot.operations.sandbox.policy import common_policy, private_tmux
 from woodlot.operations.sandbox.self_check import protect_test_file, try_policy
@@ -37,6 +41,8 @@ def for_agent(workspace: Workspace, client: "Client", name: str, env: Environmen
     policy = _with_client_state(workspace, client, name, env)
     policy.allow(member.feature.worktree for member in workspace.members)
     policy.allow(agents_git_folders(workspace))
+    for member in workspace.members:
+        protect_worktree_config(policy, member.repository, member.feature.worktree)
     in_main_checkout = [workspace.repository.root / path for path in client.files_in_main_checkout]
     policy.allow(in_main_checkout)
     policy.allow_replacing(in_main_checkout)

@@ -16,13 +16,14 @@ from woodlot.operations.core.workspace import Site, Workspace, as_group
 from woodlot.operations.repository.trust import require_trust
 from woodlot.operations.worktree.copies import copy_into
 from woodlot.operations.worktree.scripts import labelled, skips
-from woodlot.operations.worktree.submodules import declared_submodules, local_submodule_source
+from woodlot.operations.worktree.submodule_commits import local_submodule_source
 from woodlot.operations.worktree.variables import feature_environment
 from woodlot.store.damage import DamagedFile
 from woodlot.system import files, folders, locks, ports
 from woodlot.system.environment import Environment
 from woodlot.system.git import Git
 from woodlot.system.scripts import run_script
+from woodlot.system.submodules import declared_submodules
 
 # macOS deletes each temporary file that nobody has read for three days, and leaves the rest of its folder.
 _LONGEST_REUSE = 2 * 86400

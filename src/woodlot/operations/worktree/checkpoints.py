@@ -5,7 +5,7 @@ A feature across repositories saves all of its worktrees at once, under the same
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from woodlot.model.errors import WoodlotError, as_error
@@ -20,6 +20,7 @@ from woodlot.operations.core.fleet import Fleet
 from woodlot.operations.core.operation import operation, query
 from woodlot.operations.core.workspace import LARGE_FILE_BYTES, Workspace
 from woodlot.operations.hosts.relayed import relayed
+from woodlot.operations.worktree.submodule_commits import share_submodule_commits
 from woodlot.system import clock, lfs
 from woodlot.system.git import EVERY_SUBMODULE, Git
 from woodlot.system.snapshot import Entry, Snapshot, raw_diff, tree_with_entries
@@ -202,6 +203,9 @@ def _store(
     commit = git.private_commit(files.tree, parents, "\n\n".join([reason, *files.skipped, f"Base: {base}"]))
     lfs.keep(workspace.repository, commit, base, workspace.files.lfs)
     git.set_ref(workspace.feature.ref(f"checkpoints/{number}"), commit)
+    if (git.folder / ".gitmodules").exists():
+        with suppress(WoodlotError, OSError):  # `ready` reports a damaged submodule, and the files are saved
+            share_submodule_commits(workspace, only=git.changed_paths(base, files.tree))
     return Checkpoint(number, clock.now(), reason, commit, files.tree, parents, files.skipped, base)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.record import LandedChange
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.checkpoints import list_checkpoints
@@ -39,13 +38,6 @@ def unlanded(workspace: Workspace) -> list[str]:
     for tree in trees:
         paths.update(git.changed_paths(landed, tree))
     return sorted(paths)
-
-
-def holds_only_landed_work(workspace: Workspace) -> bool:
-    """Whether a feature is merged, and its worktrees have nothing that a person did not approve."""
-    if workspace.feature.phase is not Phase.MERGED or workspace.lead.feature.report:
-        return False
-    return not any(map(unlanded, workspace.members))
 
 
 def tree_without_change(workspace: Workspace) -> str:

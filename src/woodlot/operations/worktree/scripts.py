@@ -9,17 +9,19 @@ from typing import Literal
 from woodlot.model.errors import CheckError, WoodlotError
 from woodlot.model.features.lifecycle import PREPARING, Phase
 from woodlot.model.features.names import command
-from woodlot.model.text import first_line, printable, shortened
+from woodlot.model.text import first_line, listed, printable, shortened
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.repository.trust import require_trust
-from woodlot.operations.worktree.generated_files import noting_generated_files
-from woodlot.operations.worktree.landed import holds_only_landed_work
+from woodlot.operations.worktree.generated_files import ignored_work, noting_generated_files
+from woodlot.operations.worktree.landed import unlanded
 from woodlot.store.settings import CONFIG_FILE
 from woodlot.system import folders
 from woodlot.system.environment import Environment
 from woodlot.system.scripts import Outcome, run_script
+from woodlot.system.snapshot import hidden_differences
 
 _NOT_FOUND = 127
+_HOOKS_WITHOUT_WORKTREE = (("pre", Phase.CREATED), ("post", Phase.CLEANED))
 # A whole command that is, or starts with, the path of a script.
 _SCRIPT_PATH = re.compile(r"(?:(?:ba|z)?sh +)?([\w.-]*(?:/[\w.-]+)+|[\w.-]+\.sh)(?: [^;&|\n]*)?")
 
@@ -134,7 +136,20 @@ def starts_from_persons_commit(workspace: Workspace) -> bool:
     if not all(feature.own_branch and not feature.parent and not feature.adopted for feature in records):
         return False
     feature_branches = {(other.git_dir, other.branch) for other in workspace.fleet.local_features()}
-    return not any((feature.git_dir, feature.target) in feature_branches for feature in records)
+    if any((feature.git_dir, feature.target) in feature_branches for feature in records):
+        return False
+    return all(_base_is_on_other_ref(member, feature_branches) for member in workspace.members)
+
+
+def _base_is_on_other_ref(workspace: Workspace, feature_branches: set[tuple[str, str]]) -> bool:
+    """Whether a branch or tag that is no feature's has the base. `--base` can name an agent's commit by its id."""
+    feature, git = workspace.feature, workspace.repository.git
+    if git.tip(feature.target) == feature.base_commit:
+        return True
+    kinds = ["refs/heads", "refs/tags", "refs/remotes"]
+    refs = git.text("for-each-ref", "--format=%(refname)", f"--contains={feature.base_commit}", *kinds)
+    names = [ref.removeprefix("refs/heads/") for ref in refs.splitlines()]
+    return any((feature.git_dir, name) not in feature_branches for name in names)
 
 
 def in_main_checkout(workspace: Workspace) -> Site:
@@ -212,7 +227,7 @@ def run_post_hook(workspace: Workspace, phase: Phase, **variables: str) -> None:
 def _run_hook(
     workspace: Workspace, when: Literal["pre", "post"], phase: Phase, variables: dict[str, str]
 ) -> None:
-    """Run a phase's hook, if it is set: in the worktree or, when there is none, in the main checkout."""
+    """Run a phase's hook, if it is set: in the worktree or, before and after that exists, in the main checkout."""
     script = workspace.config.hook(when, phase)
     if not script or not workspace.repository.git_dir.is_dir():
         return
@@ -221,15 +236,37 @@ def _run_hook(
 
     label = f"the {when}_{phase} hook"
     sets_up = phase in (*PREPARING, Phase.IMPLEMENTING)
-    if not workspace.exists:  # before it is created, and once it is cleaned
+    if not workspace.exists and (when, phase) in _HOOKS_WITHOUT_WORKTREE:
         run_if_present(
             workspace, label, script, site=in_main_checkout(workspace), variables=variables, lingers=sets_up
         )
         return
+    if not workspace.exists and phase is Phase.CLEANED:
+        workspace.fleet.warn(f"{label} was skipped, as the worktree is gone")
+        return
 
+    workspace.require_worktree()
     is_first_set_up = (
         sets_up and not workspace.lead.feature.submitted_at and starts_from_persons_commit(workspace)
     )
-    confined = not (is_first_set_up or holds_only_landed_work(workspace))
+    confined = not (is_first_set_up or holds_only_approved_files(workspace))
     with noting_generated_files(workspace):
         run_if_present(workspace, label, script, variables=variables, lingers=sets_up, confined=confined)
+
+
+def holds_only_approved_files(workspace: Workspace) -> bool:
+    """Whether a feature is merged, and its worktrees have no file that a review has not shown.
+
+    For a merged feature that has some, warn that they keep its scripts confined.
+    """
+    if workspace.feature.phase is not Phase.MERGED or workspace.lead.feature.report:
+        return False
+    unapproved = []
+    for member in workspace.members:
+        paths = unlanded(member)
+        if member.exists:
+            paths += [*ignored_work(member), *hidden_differences(member.git)]
+        unapproved += [member.feature.path_prefix + path for path in paths]
+    if unapproved:
+        workspace.warn_once(f"scripts stay confined, as no review has shown {listed(unapproved)}")
+    return not unapproved

@@ -36,7 +36,7 @@ def set_up(workspace: Workspace, site: Site, script: str, *, confined: bool, fre
     for warning in warnings:
         workspace.warn_once(warning)
 
-    initialize_submodules(workspace, site)
+    initialize_submodules(workspace, site, confined=confined)
     with shared_hooks.preserving_hooks(workspace.repository, site.folder):
         hook = git_hook(workspace, "post-checkout") if fresh else None
         if hook:

@@ -1,24 +1,22 @@
-"""Keeping a worktree's own copy of each submodule in step with the main checkout's."""
+"""Checking out a worktree's own copy of each submodule, from this machine's other copies where possible."""
 
 import shlex
-import shutil
 from pathlib import Path
 
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.worktree.scripts import run
-from woodlot.system import remotes, submodules
+from woodlot.operations.worktree.submodule_commits import local_submodule_source
+from woodlot.system import programs, remotes, submodules
 from woodlot.system.git import Git
 from woodlot.system.snapshot import raw_diff, stage_entries
-from woodlot.system.submodules import Declaration, escapes_repository
+from woodlot.system.submodules import Declaration, declared_submodules, fetch_locally
 
-_COPIED_SETTINGS = (
-    r"^(core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks)"
-    r"|extensions\..*|remote\.origin\.(url|fetch|promisor|partialclonefilter)|branch\..*\.(remote|merge))$"
-)
+_UPDATE = ("submodule", "update", "--init", "--recursive")
+_UPDATING = "the update of the submodules"
 
 
-def initialize_submodules(workspace: Workspace, site: Site) -> None:
-    """Clone and check out the submodules that are still empty at `site`, from local copies where possible."""
+def initialize_submodules(workspace: Workspace, site: Site, *, confined: bool = True) -> None:
+    """Clone and check out the submodules that are still empty at `site`."""
     folder = site.folder
     git = workspace.repository.git.at(folder)
     absent = {
@@ -41,11 +39,14 @@ def initialize_submodules(workspace: Workspace, site: Site) -> None:
         if local:
             # The main checkout's copy is quicker, works offline, and has commits that were never pushed.
             settings = ["-c", f"submodule.{name}.url={local}", "-c", "protocol.file.allow=always"]
-            clone = shlex.join(["git", *settings, "submodule", "update", "--", path])
-            _run_git(workspace, site, f"the clone of the submodule {path}", clone)
+            clone = [*settings, "submodule", "update", "--", path]
+            _run_git(workspace, site, f"the clone of the submodule {path}", clone, confined=confined)
             if (folder / path / ".git").exists():
                 _point_at_origin(git.at(folder / path), git.setting(f"submodule.{name}.url"), local)
-    _update(workspace, site, [path for name, path in absent.items() if name not in new_urls])
+
+    paths = [path for name, path in absent.items() if name not in new_urls]
+    if paths:
+        _run_git(workspace, site, _UPDATING, [*_UPDATE, "--", *paths], confined=confined)
 
 
 def _point_at_origin(clone: Git, url: str, source: Path) -> None:
@@ -53,7 +54,7 @@ def _point_at_origin(clone: Git, url: str, source: Path) -> None:
     clone.run("config", "remote.origin.url", url)
     branches = "+refs/remotes/origin/*:refs/remotes/origin/*"
     head = "refs/remotes/origin/HEAD"
-    _fetch(clone, source, "--prune", "--update-shallow", branches, f"^{head}")
+    fetch_locally(clone, source, "--prune", "--update-shallow", branches, f"^{head}")
     # `git submodule update --remote` follows it.
     default = clone.in_folder(source).run("symbolic-ref", "--quiet", head, accept=(0, 1, 128)).out.strip()
     if default:
@@ -88,19 +89,17 @@ def _clone_from_declared_url(workspace: Workspace, site: Site, entry: Declaratio
     if not commit:
         return
     url = _absolute_url(workspace, git, entry)
-    # The variable applies the limits that git puts on a submodule's URL.
-    clone = ["env", "GIT_PROTOCOL_FROM_USER=0", "git", "clone", "--no-checkout", "--", url, entry.path]
-    _run_git(workspace, site, f"the clone of the submodule {entry.path}", shlex.join(clone))
+    clone = ["clone", "--no-checkout", "--", url, entry.path]
+    as_for_submodules = {"GIT_PROTOCOL_FROM_USER": "0"}  # git limits what a submodule's URL may be
+    _run_git(workspace, site, f"the clone of the submodule {entry.path}", clone, variables=as_for_submodules)
 
     local = local_submodule_source(workspace, entry.name, entry.path)
     if local and _is_unpushed_work(workspace, git, entry.path, commit):
-        _fetch(git.at(site.folder / entry.path), local, commit)
+        fetch_locally(git.at(site.folder / entry.path), local, commit)
     # Forced, as the clone has no files yet, even if its HEAD is that commit.
-    option = _url_option(workspace, git, entry)
-    checkout = shlex.join(["git", *option, "submodule", "update", "--force", "--", entry.path])
+    checkout = [*_url_option(workspace, git, entry), "submodule", "update", "--force", "--", entry.path]
     _run_git(workspace, site, f"the checkout of the submodule {entry.path}", checkout)
-    nested = shlex.join(["git", "-C", entry.path, "submodule", "update", "--init", "--recursive"])
-    _run_git(workspace, site, f"the update of the submodules in {entry.path}", nested)
+    _run_git(workspace, site, _UPDATING, ["-C", entry.path, *_UPDATE])
 
 
 def _is_unpushed_work(workspace: Workspace, git: Git, path: str, commit: str) -> bool:
@@ -116,16 +115,17 @@ def follow_pointers(workspace: Workspace, changed: list[str]) -> None:
     folder, git = workspace.feature.worktree, workspace.git
     initialize_submodules(workspace, workspace.site)
     moved = {name: path for name, path in declared_submodules(git).items() if path in changed}
+    options = []
     for name, path in moved.items():
+        if not (folder / path / ".git").exists():
+            continue
+        options += ["-c", f"submodule.{name}.update=!git checkout --quiet --no-overwrite-ignore"]
         local = local_submodule_source(workspace, name, path)
         if local:
-            _fetch(
-                git.at(folder / path),
-                local,
-                "+HEAD:refs/woodlot/main",
-                "+refs/woodlot/*:refs/woodlot/shared/*",
-            )
-    _update(workspace, workspace.site, list(moved.values()))
+            refspecs = ["+HEAD:refs/woodlot/main", "+refs/woodlot/*:refs/woodlot/shared/*"]
+            fetch_locally(git.at(folder / path), local, *refspecs)
+    if moved:
+        _run_git(workspace, workspace.site, _UPDATING, [*options, *_UPDATE, "--", *moved.values()])
 
 
 def stage_pointers(git: Git, tree: str) -> None:
@@ -136,101 +136,29 @@ def stage_pointers(git: Git, tree: str) -> None:
     stage_entries(git, [entry for entry in entries if entry.new_mode == submodules.POINTER_MODE])
 
 
-def share_submodule_commits(workspace: Workspace) -> None:
-    """Copy the worktree's submodule commits to the main checkout's submodules.
-
-    They may exist nowhere else, and the worktree will be removed.
-    """
-    _share(
-        workspace.repository.git.at(workspace.feature.worktree),
-        workspace.repository.root,
-        workspace.repository.git_dir,
-        workspace.feature.id,
-    )
-
-
-def _share(git: Git, main: Path, main_git_dir: Path, feature_id: str) -> None:
-    """Fetch each submodule's HEAD and branches into private refs of the main checkout's copy, recursively."""
-    folder = git.folder
+def stage_surviving_heads(git: Git) -> None:
+    """Make the index name the commit that each submodule was at, where its git directory has outlived its files."""
     for name, path in declared_submodules(git).items():
-        if not (folder / path / ".git").exists():
-            continue
-        inner = git.at(folder / path)
-        source = inner.git_dir
-        if (main / path / ".git").exists():
-            destination = git.at(main / path).git_dir
-        else:
-            destination = main_git_dir / "modules" / name
-        if not destination.exists():
-            _store_copy(git, source, destination)
-        kept = f"refs/woodlot/{feature_id}"
-        stored = git.in_folder(destination, GIT_DIR=str(destination), GIT_WORK_TREE=str(destination))
-        _fetch(stored, source, f"+HEAD:{kept}/{inner.head()}", f"+refs/heads/*:{kept}/heads/*")
-        _share(inner, main / path, destination, feature_id)
+        git_dir = git.git_dir / "modules" / name
+        if (git_dir / "HEAD").is_file():
+            stored = git.in_folder(git_dir, GIT_DIR=str(git_dir), GIT_WORK_TREE=str(git_dir))
+            head = stored.run(
+                "rev-parse", "--quiet", "--verify", "HEAD", accept=programs.ANY_EXIT
+            ).out.strip()
+            if head:
+                git.run("update-index", "--cacheinfo", submodules.POINTER_MODE, head, path)
 
 
-def _store_copy(git: Git, source: Path, place: Path) -> None:
-    """Copy a submodule's git directory to `place`, where `git submodule update --init` will find and use it.
-
-    Its hooks and most of its config stay behind, as an agent may have written them and no review shows them.
-    """
-    draft = place.with_name(f"{place.name}.woodlot-tmp")
-    shutil.rmtree(draft, ignore_errors=True)
-    left_behind = ["index", "modules", "hooks", "config", "config.worktree"]
-    shutil.copytree(source, draft, ignore=lambda at, _: left_behind if at == str(source) else [])
-
-    outside = git.in_folder(Path("/"))
-    for row in outside.fields("config", "-z", f"--file={source}/config", "--get-regexp", _COPIED_SETTINGS):
-        key, _, value = row.partition("\n")
-        outside.run("config", f"--file={draft}/config", "--add", "--", key, value)
-    draft.rename(place)
-
-
-def declared_submodules(git: Git) -> dict[str, str]:
-    """Return the paths, by name, of the submodules that have a folder in this checkout."""
-    folder = git.folder
-    if not (folder / ".gitmodules").is_file():
-        return {}
-    query = ["config", "-z", "--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$"]
-    paths = {}
-    for row in git.in_folder(folder).run(*query, accept=(0, 1)).out.split("\0"):
-        if row:
-            key, _, path = row.partition("\n")
-            paths[key.removeprefix("submodule.").removesuffix(".path")] = path
-
-    # The file is the agent's to edit, so neither a name nor a path may lead out of the repository.
-    inside = {
-        name: path
-        for name, path in paths.items()
-        if not (escapes_repository(name) or escapes_repository(path))
-    }
-    return {name: path for name, path in inside.items() if (folder / path).is_dir()}
-
-
-def local_submodule_source(workspace: Workspace, name: str, path: str) -> Path | None:
-    """Return the main checkout's copy of a submodule, checked out or only stored, if it has one."""
-    checkout = workspace.repository.root / path
-    if (checkout / ".git").exists():
-        return checkout
-    stored = workspace.repository.git_dir / "modules" / name
-    return stored if stored.is_dir() else None
-
-
-def _fetch(git: Git, source: Path, *refspecs: str) -> None:
-    """Fetch these refspecs from a repository on this machine, and nothing else."""
-    flags = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc"]
-    git.run("-c", "protocol.file.allow=always", "fetch", *flags, str(source), *refspecs)
-
-
-def _update(workspace: Workspace, site: Site, paths: list[str]) -> None:
-    """Check out the recorded commits of these submodules, recursively."""
-    if not paths:
-        return
-    options = workspace.repository.git.at(site.folder).without_submodule_programs()
-    update = shlex.join(["git", *options, "submodule", "update", "--init", "--recursive", "--", *paths])
-    _run_git(workspace, site, "the update of the submodules", update)
-
-
-def _run_git(workspace: Workspace, site: Site, what: str, command: str) -> None:
-    """Run a git command as a script, unconfined: it runs none of the checkout's files, and must write git's config."""
-    run(workspace, what, command, site=site, confined=False)
+def _run_git(
+    workspace: Workspace,
+    site: Site,
+    what: str,
+    args: list[str],
+    *,
+    confined: bool = True,
+    variables: dict[str, str] | None = None,
+) -> None:
+    """Run git as a script, since a submodule's hooks and settings may be the agent's."""
+    # By its path: the script's own PATH may lead into the checkout, or to a git that writes to a private copy.
+    program = programs.require("git", "install git", workspace.fleet.env)
+    run(workspace, what, shlex.join([program, *args]), site=site, variables=variables, confined=confined)
