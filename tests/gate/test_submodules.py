@@ -301,3 +301,73 @@ def test_a_feature_starts_from_its_parents_own_commit_of_a_submodule(project, li
     inside(parent).commit({"parent.py": "v1\n"})
     parent.woodlot("ready")
     assert project.new("child", None, "--base", "parent").has("lib/parent.py")
+
+
+def test_a_commit_on_a_shallow_fetch_lands_and_is_kept(project, world):
+    library = world.project("library", {"version": "1\n"})
+    project.git("submodule", "add", f"file://{library.root}", "lib")
+    project.git("commit", "-qm", "Add the library")
+    project.configure(validation_command="true")
+    login = project.new("login")
+    for version in "234":
+        library.commit({"version": version})
+    login.git("submodule", "update", "--remote", "--depth", "1")
+    commit = inside(login).commit({"mine": "1\n"})
+    login.submit_and_approve()
+
+    login.woodlot("merge")
+
+    assert inside(project).git("for-each-ref", "--contains", commit)
+    assert inside(project).git("rev-parse", "--is-shallow-repository") == "false"
+
+
+def test_a_submodule_that_never_landed_leaves_the_persons_own_alone(project, world):
+    wrong, right = world.project("wrong"), world.project("right")
+    login = project.new("login")
+    login.git("submodule", "add", wrong.root, "lib")
+    login.git("config", "--remove-section", "submodule.lib")  # as a confined agent's git leaves it
+    login.woodlot("ready")
+    project.woodlot("abandon", "login")
+
+    project.git("submodule", "add", right.root, "lib")
+
+    assert inside(project).git("remote", "get-url", "origin") == str(right.root)
+
+
+def test_a_submodules_branch_may_be_renamed_to_one_below_itself(project, library):
+    login = project.new("login")
+    inside(login).git("switch", "-qc", "fix")
+    inside(login).commit({"mine": "1\n"})
+    login.woodlot("ready")
+    login.woodlot("revise")
+    inside(login).git("branch", "-m", "fix/parser")
+
+    login.woodlot("ready")
+
+    assert "lib/mine" in login.shown_files()
+
+
+def test_a_submodules_commits_outlive_its_folder_and_its_git_directory(project, library):
+    login = project.new("login")
+    inside(login).commit({"first": ""})
+    project.commit({"other": ""})
+    login.woodlot("update")  # which saves a checkpoint
+    project.git("worktree", "remove", "--force", "--force", login.root)
+    project.woodlot("restore", "login")
+    assert login.has("lib/first")
+
+    inside(login).commit({"second": ""})  # no checkpoint has this one
+    shutil.rmtree(login.root)
+    project.woodlot("restore", "login")
+    assert login.has("lib/second")
+
+
+def test_an_update_keeps_an_ignored_file_that_a_submodule_comes_to_track(project, library):
+    inside(project).commit({".gitignore": "settings\n"})
+    project.git("commit", "-qam", "Move the library on")
+    login = project.new("login", {"lib/settings": "mine\n"})
+    inside(project).commit({".gitignore": "", "settings": "theirs\n"})
+    project.git("commit", "-qam", "Move it on again")
+
+    assert "would be overwritten" in login.output("update")
+    assert login.read("lib/settings") == "mine\n"

@@ -136,3 +136,29 @@ def test_a_fetch_outlasts_another_of_the_same_branch(project):
     project.git("config", "--global", "uploadpack.packObjectsHook", f"{other} && exec")
     assert "warning" not in login.output("update")
     assert project.git("log", "-g", "-2", "--format=%H", "origin/main").split() == [newest, between]
+
+
+def test_the_rest_of_a_killed_update_saves_what_was_staged_meanwhile(project, world):
+    login = project.new("login", {"form.py": "v1\n"})
+    project.commit({"other": ""})
+    world.kill_git_once('*"woodlot: update"*')
+    login.woodlot("update", code=1)
+    login.write("form.py", "staged\n")
+    login.git("add", "form.py")
+    login.write("form.py", "later\n")
+
+    login.woodlot("update")
+
+    assert login.read("form.py") == "later\n" and "staged" in login.checkpointed_versions("form.py")
+
+
+def test_a_lost_round_that_conflicts_is_a_conflict_of_the_update(project):
+    project.commit({"form.py": "a\n"})
+    login = project.approved("login", {"form.py": "b\n"})
+    login.woodlot("merge")
+    login.woodlot("revise")
+    login.woodlot("update")
+    project.git("revert", "--no-edit", "HEAD")
+    project.commit({"form.py": "c\n"})
+
+    assert "conflicts to resolve in form.py" in login.refuses("update")

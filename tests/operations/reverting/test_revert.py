@@ -168,3 +168,13 @@ def test_the_revert_of_a_pull_request_ignores_an_update_since_its_push(project, 
     preview = project.json("revert", "login", "--dry-run")
 
     assert [file["path"] for file in preview["files"]] == ["form.py"]
+
+
+def test_a_line_that_another_feature_had_landed_first_stays(project):
+    for name in ("search", "login"):
+        project.approved(name, {"requirements": "forms\n", f"{name}.py": ""})
+    project.woodlot("merge", "search", "login")
+
+    project.woodlot("revert", "login", "-m", "It leaks")
+
+    assert project.files_on("main") == {"README.md", "requirements", "search.py"}

@@ -140,8 +140,12 @@ def _ci_rank(member: Feature) -> tuple[bool, int]:
 
 def early_landing_note(members: Sequence[Feature]) -> str:
     """Say which repositories of an open feature have landed ahead of the others, or return ""."""
-    names = [member.member.name for member in members if member.early_landing and member.open]
-    return f"its change to {listed(names)} has landed already" if names else ""
+    landed = [member for member in members if member.early_landing and member.open]
+    if not landed:
+        return ""
+    note = f"its change to {listed(member.member.name for member in landed)} has landed already"
+    flags = [member.labelled(flag) for member in landed for flag in member.flags]
+    return f"{note} ({'; '.join(flags)})" if flags else note
 
 
 def lost_record_note(members: Sequence[Feature]) -> str:

@@ -70,6 +70,7 @@ class PullRequest(Record, frozen=True):
     repository: str = ""  # HOST/OWNER/NAME; empty if another tool opened it, so that it is not tracked
     pushed: str = ""  # the approved commit that was last pushed to it
     pushed_tree: str = ""  # that commit's tree
+    pushed_base: str = ""  # the commit that its change is measured from
     pushed_at: float = 0  # when that commit was pushed, in seconds since 1970
     earlier: tuple[str, ...] = ()  # the commits that were pushed to it before
     closed: bool = False  # it was closed without being merged
@@ -487,6 +488,7 @@ class Feature(Record, frozen=True, kw_only=True):
     merged_from: str = ""  # if it landed without woodlot, the commit that its change is measured from
     reverted: Revert | None = None  # the revert that reopened it, until it lands again
     landed_tree: str = ""  # the worktree's tree when it landed
+    follows_remote: bool = False  # `update` goes by the remote, where it or its parent has landed
     landed_before: tuple[LandedChange, ...] = ()  # what it landed in earlier rounds, oldest first
     remote: str = ""  # the remote that its branch is pushed to
     pushed: tuple[str, ...] = ()  # every commit that woodlot has pushed to that remote

@@ -1,5 +1,6 @@
 """A feature as `list` and `show` give it: its record, and what was observed about it."""
 
+from collections.abc import Mapping
 from pathlib import PurePath
 
 from msgspec import field
@@ -77,6 +78,14 @@ class FeatureView(Result, frozen=True, kw_only=True):
 
     def with_label(self, label: str) -> "FeatureView":
         return replace(self, label=label)
+
+    def with_added_warning(self, warning: str) -> "FeatureView":
+        return replace(self, warnings=(*self.warnings, warning))
+
+    def with_dev_urls(self, url_by_key: Mapping[str, str | None]) -> "FeatureView":
+        """Return the view with the address of each of its repositories' dev servers."""
+        repositories = [replace(each, dev_url=url_by_key.get(each.key)) for each in self.repositories]
+        return replace(self, repositories=tuple(repositories))
 
     def stored_text(self, key: str) -> str:
         """Return the stored text under one of the keys that every tool's records have, or ""."""

@@ -46,6 +46,7 @@ class PullRequestStatus(NamedTuple):
 
 
 UNPUSHED_CHANGES = "the worktree has changes that were not in the pull request"
+HAS_OLD_PARENT = "it has commits of its parent that have not landed"
 
 
 def pr_of(feature: Feature) -> PullRequest:
@@ -61,6 +62,12 @@ def is_pushed(feature: Feature) -> bool:
         and feature.approval is not None
         and feature.approval.tree == pr_of(feature).pushed_tree
     )
+
+
+def awaits_merge(feature: Feature) -> bool:
+    """Whether the feature has a pull request, other than one that was closed once it had nothing to land."""
+    has_nothing_to_land = feature.review is not None and feature.review.is_empty
+    return feature.tracked and not (pr_of(feature).closed and has_nothing_to_land)
 
 
 def needs_retargeting(feature: Feature) -> bool:
@@ -197,6 +204,8 @@ def _why_person_is_needed(feature: Feature, polled: PullRequestStatus, status: C
     if pr.stuck and has_pushed_approval(feature):
         again = command("pr", feature.name)
         return f"pull request #{pr.number} could not follow its parent ({pr.stuck}); `{again}` tries again"
+    if pr.stuck == HAS_OLD_PARENT and polled.base == feature.target:  # the forge has moved it by itself
+        return f"do not merge pull request #{pr.number} before its next `{command('pr', feature.name)}`: {pr.stuck}"
     if not is_pushed(feature):
         return ""
     if polled.base not in (feature.target, pr.base):

@@ -5,7 +5,7 @@ from collections.abc import Container
 from msgspec.structs import replace
 
 from woodlot.model.features.lifecycle import Phase
-from woodlot.model.features.record import Approval, EarlyLanding, Feature, Need, Review
+from woodlot.model.features.record import Approval, EarlyLanding, Feature, LandedChange, Need, Review
 from woodlot.model.landing.pull_requests import has_pushed_approval
 from woodlot.model.transitions import reviews
 from woodlot.model.transitions.blocks import unblock
@@ -34,14 +34,18 @@ def land_early(
     counts as a member without one. `flags` say what was irregular about a merge on the forge.
     """
     has_landed_its_request = member.review is not None and member.review.tree == landed.tree
-    if member.pr and member.approval and has_pushed_approval(member):
+    if member.pr and member.pr.pushed == own_commit and member.approval and has_pushed_approval(member):
         has_landed_its_request = True
         own_commit = member.approval.commit  # an update may have carried the approval to a newer one
 
+    if member.early_landing:
+        earlier = LandedChange(member.early_landing.base, member.early_landing.tree)
+        member = replace(member, landed_before=(*member.landed_before, earlier))
     target = member.landing.target if member.landing else member.target
     member = replace(
         member,
         early_landing=landed,
+        follows_remote=member.landing is None,
         landing=None,
         target=target,
         base_commit=own_commit,
@@ -52,11 +56,11 @@ def land_early(
         member = replace(unblock(member, Need.PR), pr=replace(member.pr, merged=True))
 
     review = member.review
-    if review and review.is_empty and not has_landed_its_request:
-        # The request had taken back what has now landed. That is a change again, which nobody has seen as one.
-        return replace(member, review=replace(review, base=own_commit, is_empty=False), approval=None)
-    if review is None or not has_landed_its_request:
+    if review is None:
         return member
+    if not has_landed_its_request:
+        # What the request took back from the landed round is a change now, which nobody has seen as one.
+        return replace(member, review=replace(review, base=own_commit, is_empty=False), approval=None)
     review = replace(review, base=own_commit, parents=(own_commit,), since="", is_empty=True)
     approval = member.approval
     if approval:

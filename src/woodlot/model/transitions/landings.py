@@ -34,7 +34,7 @@ def merge(feature: Feature, now: str) -> Feature:
     merged = enter_phase(feature, Phase.MERGED, now)
     if feature.approval is None:
         raise WrongState(f"{feature.name} is not approved", hint=command("review", feature.name))
-    return _landed(merged, feature.approval.tree)
+    return _landed(replace(merged, follows_remote=False), feature.approval.tree)
 
 
 def accept_report(feature: Feature, now: str) -> Feature:
@@ -57,6 +57,11 @@ def merge_elsewhere(
         unblock(feature), phase=Phase.MERGED, merged_at=now, merged_as=commit, merged_from=base, flags=flags
     )
     return _landed(merged, tree)
+
+
+def follow_remote(feature: Feature) -> Feature:
+    """Record that the feature's change has landed on the remote, which the local target may lag behind."""
+    return replace(feature, follows_remote=True)
 
 
 def _landed(feature: Feature, tree: str) -> Feature:
@@ -99,7 +104,13 @@ def follow_parent(feature: Feature, parent: Feature, fork: str) -> Feature:
     """Give a stacked feature the target of its parent, which has landed, and `fork` as its base."""
     from_remote = parent.base_branch.endswith(f"/{parent.target}")
     base = parent.base_branch if from_remote else parent.target
-    return replace(feature, target=parent.target, base_branch=base, base_commit=fork)
+    return replace(
+        feature,
+        target=parent.target,
+        base_branch=base,
+        base_commit=fork,
+        follows_remote=parent.follows_remote,
+    )
 
 
 def set_parent_state(feature: Feature, parent_state: str) -> Feature:

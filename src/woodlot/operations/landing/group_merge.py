@@ -36,7 +36,7 @@ from woodlot.operations.landing.require_pass import refuse_flaky, require_pass
 from woodlot.operations.review.approved import approved_commit
 from woodlot.operations.review.location.interface import location_of
 from woodlot.operations.review.submitted import approval_of, review_of
-from woodlot.operations.worktree.landed import has_lost_early_landing
+from woodlot.operations.worktree.landed import has_lost_early_landing, lacks_early_landing
 from woodlot.operations.worktree.submodule_commits import share_submodule_commits
 from woodlot.system import clock
 
@@ -89,11 +89,16 @@ def _prepare(entries: list[MergeEntry], anyway: bool) -> None:
         entry.approved_commit = approved_commit(entry.workspace)
     for entry in entries:
         with entry.workspace.labelling_errors():
-            entry.target_tip()
+            tip = entry.target_tip()
             if has_lost_early_landing(entry.workspace):
                 raise Conflict(
                     f"{entry.target} no longer has the change that landed there earlier",
                     hint=f"`{command('update', entry.workspace.feature.name)}` makes that part of the feature again",
+                )
+            if lacks_early_landing(entry.workspace, tip):
+                raise Conflict(
+                    f"{entry.target} lacks the change that has landed on its remote",
+                    hint=f"pull {entry.target} in {entry.workspace.feature.repo}, then run `{entry.retry_command}`",
                 )
             if not anyway:
                 refuse_flaky(entry.workspace, entry.retry_command)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from woodlot.model.features.record import EarlyLanding
-from woodlot.model.landing.pull_requests import UNPUSHED_CHANGES
+from woodlot.model.landing.pull_requests import UNPUSHED_CHANGES, awaits_merge
 from woodlot.model.transitions import groups, landings
 from woodlot.operations.core.workspace import Change, Workspace
 from woodlot.operations.worktree.landed import tree_without_change, unlanded
@@ -55,7 +55,7 @@ def record_member_merged(
 def _has_more_to_land(workspace: Workspace) -> bool:
     """Whether a member has an open pull request, or a change that still needs one."""
     feature = workspace.feature
-    if feature.tracked:
+    if awaits_merge(feature):
         return True
     if feature.early_landing:  # a stray edit since then does not hold the feature open
         return feature.review is not None and not feature.review.is_empty

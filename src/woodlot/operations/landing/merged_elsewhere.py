@@ -39,11 +39,15 @@ def notice_merge(fleet: Fleet, feature: Feature) -> Feature:
             return feature
         base = _base_of_merged(workspace, tree)
         commit = commit_that_brought(workspace, base, tree)
-        return record_merged(
-            fleet,
-            feature,
-            lambda current: landings.merge_elsewhere(current, tree, clock.now(), base=base, commit=commit),
-        )
+        git = workspace.repository.git
+        local_tip = git.tip(feature.target)
+        is_only_upstream = bool(commit and local_tip and not git.is_ancestor(commit, local_tip))
+
+        def mark_merged(current: Feature) -> Feature:
+            merged = landings.merge_elsewhere(current, tree, clock.now(), base=base, commit=commit)
+            return landings.follow_remote(merged) if is_only_upstream else merged
+
+        return record_merged(fleet, feature, mark_merged)
 
 
 def _notice_merge_of_group(fleet: Fleet, feature: Feature) -> Feature:

@@ -38,6 +38,7 @@ from woodlot.operations.repository.stacks import open_parent
 from woodlot.operations.review.approved import approved_commit
 from woodlot.operations.review.submitted import approval_of, review_of
 from woodlot.operations.review.submodule_notes import is_unpushed, push_command
+from woodlot.operations.worktree.landed import lacks_early_landing
 from woodlot.operations.worktree.secrets import known_secrets
 from woodlot.operations.worktree.submodule_commits import share_submodule_commits
 from woodlot.store.polling import Schedule
@@ -71,7 +72,7 @@ def open_pull_request(
         workspace = Workspace(fleet, feature)
         _move_onto_pushed_parent(workspace)
         push_and_open(workspace, draft=draft, with_task=with_task, anyway=anyway)
-        opened = [member for member in workspace.members if member.feature.tracked]
+        opened = [member for member in workspace.members if pull_requests.awaits_merge(member.feature)]
         workspace.update_members((member, landings.comments_answered) for member in opened)
     return Done(workspace.feature, "\n".join(pull_requests.pr_of(member.feature).url for member in opened))
 
@@ -97,10 +98,10 @@ def push_and_open(
     commits = {member: approved_commit(member) for member in workspace.members}
     destinations = {}
     for member in workspace.set_up_order:
-        if member.feature.tracked or not review_of(member.feature).is_empty:
+        if pull_requests.awaits_merge(member.feature) or not review_of(member.feature).is_empty:
             with member.labelling_errors():
                 destinations[member] = _find_destination(member, commits[member])
-        elif not member.feature.early_landing:
+        else:
             with member.labelling_errors():
                 _require_pushed_base(member)
     if not destinations:
@@ -179,6 +180,7 @@ def _open_and_track(
         repository=str(forge.repository),
         pushed=approval.commit,
         pushed_tree=git.tree_of(approval.commit),
+        pushed_base=review_of(feature).base,
         pushed_at=time.time(),
         checked=check_summary,
         with_task=with_task,
@@ -265,13 +267,23 @@ def _fetch_target(workspace: Workspace, remote: str) -> str:
 
 
 def _require_pushed_base(workspace: Workspace) -> None:
-    """Refuse if an unchanged repository lies on commits that its remote lacks. The others are checked beside them."""
+    """Refuse if a repository with nothing to push lies on what its remote lacks. The others are checked beside that."""
     feature = workspace.feature
-    remote = remotes.project_remote(workspace.gate_git)
+    git = workspace.gate_git
+    remote = remotes.project_remote(git)
     if remote is None:
         return
     tip = fetch(workspace.fleet, workspace.repository, remote, feature.target)
-    if tip is None or not workspace.gate_git.is_ancestor(review_of(feature).base, tip):
+    if tip and lacks_early_landing(workspace, tip):
+        update = f"`{command('update', feature.name)}` makes that part of the feature again"
+        raise WrongState(
+            f"{remote}/{feature.target} lacks the change of {feature.name} that landed earlier",
+            hint=update if feature.follows_remote else f"push {feature.target} first",
+        )
+
+    # The remote may have squashed the commits of a part that has landed.
+    pushed, own = (feature.pushed, workspace.commits_made()) if feature.early_landing else ((), set())
+    if tip is None or set(git.commits(review_of(feature).base, without=[tip, *pushed])) - own:
         raise WrongState(
             f"{feature.name} would be checked beside commits that {remote}/{feature.target} lacks",
             hint=f"push {feature.target} first",

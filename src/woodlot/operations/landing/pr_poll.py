@@ -213,20 +213,25 @@ def _record_merged_on_forge(workspace: Workspace, head: str) -> Feature:
         remote = remotes.base_remote(workspace.repository.git)
         fetch(workspace.fleet, workspace.repository, remote, feature.target)
 
-    base, commit = feature.base_commit, ""
+    # An update since the push may have given the feature another base.
+    pushed_base = pr.pushed_base if pushed == pr.pushed else ""
+    base = pushed_base or reviews.base_of(feature, tree) or feature.base_commit
+    commit = ""
     with suppress(WoodlotError):
-        # An update since the push has given the feature a newer base.
-        base = workspace.repository.git.merge_base(pushed, base) or base
         commit = commit_that_brought(workspace, base, tree)
 
     if feature.group:
-        base = reviews.base_of(feature, tree) or base
         record_member_merged(workspace, EarlyLanding(base, tree, commit), pushed, notes)
         return workspace.feature
 
     def mark_merged(current: Feature) -> Feature:
         return landings.merge_elsewhere(
-            current, tree, clock.now(), base=base, commit=commit, flags=tuple(notes)
+            landings.follow_remote(current),
+            tree,
+            clock.now(),
+            base=base,
+            commit=commit,
+            flags=tuple(notes),
         )
 
     return record_merged(workspace.fleet, feature, mark_merged)

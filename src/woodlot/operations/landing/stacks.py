@@ -4,13 +4,14 @@ from woodlot.forges.forge import Forge
 from woodlot.model.errors import WoodlotError
 from woodlot.model.features.display_state import landing_verb
 from woodlot.model.features.lifecycle import Phase, Purpose
-from woodlot.model.features.record import Feature, Status
+from woodlot.model.features.record import Feature
 from woodlot.model.guard.permissions import JOB
 from woodlot.model.landing import pull_requests, stacks
 from woodlot.model.landing.pull_requests import PullRequestStatus, pr_of
 from woodlot.model.text import printable
 from woodlot.model.transitions import landings
 from woodlot.operations.core.fleet import Fleet
+from woodlot.operations.core.lookup import by_id
 from woodlot.operations.core.operation import operation
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.landing.pr import push_and_open
@@ -75,10 +76,11 @@ def retarget_pull_request(fleet: Fleet, feature: Feature, forge: Forge, status: 
         if not (feature.open and pull_requests.needs_retargeting(feature)):
             return feature
 
+        has_old_parent = not _lies_on_what_landed(workspace)
+        reason = ""
         try:
-            # Until it is pushed again, it would offer the commits of an abandoned parent too.
             is_unmoved = status.base == pr.base  # the forge may move it by itself
-            if is_unmoved and not _is_abandoned_branch(fleet, feature, pr.base):
+            if is_unmoved and not has_old_parent:  # otherwise it is moved after its next push
                 forge.retarget_pull(pr.number, feature.target)
             if pull_requests.has_pushed_approval(feature):
                 bring_base_in(workspace, tell_agent=True)
@@ -87,13 +89,17 @@ def retarget_pull_request(fleet: Fleet, feature: Feature, forge: Forge, status: 
             raise
         except WoodlotError as error:
             reason = printable(error.message)
+
+        if has_old_parent and not pull_requests.has_pushed_approval(workspace.feature):
+            reason = pull_requests.HAS_OLD_PARENT
+        if reason:
             workspace.update(lambda current: landings.record_retarget_error(current, reason))
     return workspace.feature
 
 
-def _is_abandoned_branch(fleet: Fleet, feature: Feature, branch: str) -> bool:
-    """Whether a branch of the feature's repository was that of a feature which has been abandoned."""
-    return any(
-        (other.git_dir, other.branch, other.status) == (feature.git_dir, branch, Status.ABANDONED)
-        for other in fleet.registry.read().features.values()
-    )
+def _lies_on_what_landed(workspace: Workspace) -> bool:
+    """Whether the feature's pull request is built on the very version of its parent that was merged."""
+    parent = by_id(workspace.fleet, workspace.feature.parent)
+    if parent is None or parent.pr is None or parent.landed_tree != parent.pr.pushed_tree:
+        return False
+    return workspace.repository.git.is_ancestor(parent.pr.pushed, pr_of(workspace.feature).pushed)

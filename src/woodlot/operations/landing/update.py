@@ -9,7 +9,7 @@ from functools import partial
 from woodlot.model.errors import Conflict, MergeConflict, NotFound, WoodlotError, WrongState
 from woodlot.model.features.lifecycle import Phase, Purpose
 from woodlot.model.features.names import command
-from woodlot.model.features.record import Feature, Need, Update
+from woodlot.model.features.record import Feature, Need, Status, Update
 from woodlot.model.landing.conflict_rules import conflict_reason
 from woodlot.model.results import Done
 from woodlot.model.sessions import prompts
@@ -160,8 +160,10 @@ def _retarget_if_needed(workspace: Workspace) -> None:
     """Give the feature a new target if its own is gone, or a merge into another has failed."""
     name = workspace.feature.name
     target = workspace.feature.target
-    target_exists = workspace.git.text("for-each-ref", f"refs/heads/{target}", f"refs/remotes/*/{target}")
-    if not target_exists:
+    places = [f"refs/heads/{target}"]
+    if not _target_was_abandoned(workspace):  # what it has pushed stays on the remote, and leads nowhere
+        places.append(f"refs/remotes/*/{target}")
+    if not workspace.git.text("for-each-ref", *places):
         default = resolve_base(workspace.repository, "", workspace.config)
         workspace.fleet.warn(f"the branch {target} is gone, so {name} now builds on {default.name}")
         workspace.update(lambda feature: landings.retarget(feature, default.target, default.name))
@@ -170,6 +172,15 @@ def _retarget_if_needed(workspace: Workspace) -> None:
     if failed_on not in ("", workspace.feature.target) and workspace.git.tip(failed_on):
         workspace.fleet.warn(f"{name} now builds on {failed_on}, as you tried to merge it there")
         workspace.update(lambda feature: landings.retarget(feature, failed_on, failed_on))
+
+
+def _target_was_abandoned(workspace: Workspace) -> bool:
+    """Whether the feature's target was the branch of a feature that has been abandoned."""
+    feature = workspace.feature
+    return any(
+        (other.git_dir, other.branch, other.status) == (feature.git_dir, feature.target, Status.ABANDONED)
+        for other in workspace.fleet.registry.read().features.values()
+    )
 
 
 # Planning an update
@@ -202,6 +213,7 @@ def _plan(workspace: Workspace) -> Update | None:
     replaced_tip = tip_before_rewrite(workspace, others_tip)
     regains_work = False
     to_merge = new_base
+    regained_conflicts: tuple[str, ...] = ()
     if replaced_tip:
         # From the common ancestor, what they have removed would look like this feature's own work, and stay.
         old_base = replaced_tip
@@ -214,7 +226,7 @@ def _plan(workspace: Workspace) -> Update | None:
         recorded_base = workspace.fork_point(head)
         new_base = _keeping_pulled_commits(workspace, recorded_base, new_base)
         old_base = base_with_lost_work(workspace, recorded_base, new_base)
-        to_merge = with_lost_landings(workspace, old_base, new_base)
+        to_merge, regained_conflicts = with_lost_landings(workspace, old_base, new_base)
         regains_work = old_base != recorded_base or to_merge != new_base
     if regains_work:
         workspace.update(reviews.forget_reviews)  # landing it again is news
@@ -227,6 +239,8 @@ def _plan(workspace: Workspace) -> Update | None:
     merged = git.merge_trees(snapshot.tree, to_merge, base=old_base)
     theirs = _source_name(feature, is_others_push=bool(others_tip))
     merged = with_named_sides(git, merged, old_base, ours="your change", theirs=theirs)
+    if regained_conflicts:
+        merged = merged._replace(unmerged=regained_conflicts + merged.unmerged, clean=False)
     overwritten = checkout.in_the_way(snapshot.tree, merged.tree)
     precious = [path for path in overwritten if not _is_replaceable(workspace, path)]
     if precious:

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from woodlot.model.checks.runner_job import without_marks
 from woodlot.model.errors import WoodlotError
@@ -125,8 +125,11 @@ def _last_run_of(command: str, log: str, checked_at: str | None) -> str:
 def with_details(fleet: Fleet, feature: Feature, view: FeatureView) -> FeatureDetail:
     """Return a feature's view with the slower fields that `show` adds."""
     is_attempt = feature.attempt_of and feature.phase and not feature.finished
+    if view.repositories:
+        members = fleet.registry.read().members(feature)
+        view = view.with_dev_urls({member.key: dev_url(fleet, member) for member in members})
     return FeatureDetail(
-        **asdict(_with_dev_servers(fleet, feature, view)),
+        **asdict(view),
         report=feature.report or None,
         landed_commit=feature.landed_commit or None,
         tokens=token_use(fleet, feature),
@@ -136,15 +139,6 @@ def with_details(fleet: Fleet, feature: Feature, view: FeatureView) -> FeatureDe
         processes=orphan_processes_of(fleet, feature),
         refused_writes=refused_writes_of(fleet, feature),
     )
-
-
-def _with_dev_servers(fleet: Fleet, feature: Feature, view: FeatureView) -> FeatureView:
-    """Return the view with the address of each of its repositories' dev servers."""
-    if not view.repositories:
-        return view
-    urls = {member.key: dev_url(fleet, member) for member in fleet.registry.read().members(feature)}
-    repositories = tuple(replace(each, dev_url=urls.get(each.key)) for each in view.repositories)
-    return replace(view, repositories=repositories)
 
 
 def _unsent_messages(fleet: Fleet, feature: Feature) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from woodlot.model.errors import BadInput, NotFound, WoodlotError
 from woodlot.model.features import groups
@@ -97,7 +97,7 @@ def _with_settings_warnings(fleet: Fleet, views: list[FeatureView]) -> list[Feat
     warned = []
     for view in views:
         problem = problem_in(fleet.repository(view.feature)) if view.feature and view.feature.open else ""
-        warned.append(replace(view, warnings=(*view.warnings, problem)) if problem else view)
+        warned.append(view.with_added_warning(problem) if problem else view)
     return warned
 
 

@@ -31,8 +31,7 @@ def fetch_or_use_last(fleet: Fleet, repository: Repository, remote: str, branch:
 
 def followed_remote(git: Git, feature: Feature) -> str | None:
     """Return the remote whose copy of the target `update` brings in, or None if it brings in the local branch."""
-    has_landed_there = feature.early_landing is not None and feature.pr is not None
-    if feature.tracked or has_landed_there:
+    if feature.tracked or feature.follows_remote:
         remote = remotes.base_remote(git)
     else:
         remote = feature.base_branch.removesuffix(f"/{feature.target}")  # as in `origin/main`

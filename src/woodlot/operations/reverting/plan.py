@@ -152,9 +152,10 @@ def _plan_part(
         return PlannedPart(base, git.tree_of(base.commit), feature.landed_tree), []
 
     old, landed_tree = _change_to_undo(workspace)
-    later_commits = _later_commits(workspace, base.commit, git.changed_paths(old, landed_tree))
+    before, after = _what_the_target_gained(workspace, old) or (old, landed_tree)
+    later_commits = _later_commits(workspace, base.commit, git.changed_paths(before, after))
     # This git reads no attributes: a union merge would keep the very lines that are to go.
-    undone = git.merge_trees(base.commit, old, base=landed_tree)
+    undone = git.merge_trees(base.commit, before, base=after)
     if not undone.clean:
         what = feature.landed_commit[:10] or feature.name
         raise Conflict(
@@ -171,7 +172,7 @@ def _plan_part(
 def latest_target(workspace: Workspace, *, on_remote: bool) -> Base:
     """Return the feature's target as a base: the local branch, or the remote's after a fetch."""
     name = workspace.feature.target
-    if on_remote:
+    if on_remote and workspace.repository.git.text("remote"):  # an unchanged repository needs none
         remote = remotes.base_remote(workspace.repository.git)
         fetch_or_use_last(workspace.fleet, workspace.repository, remote, name)
         name = f"{remote}/{name}"
@@ -193,6 +194,17 @@ def _change_to_undo(workspace: Workspace) -> tuple[str, str]:
         f"git no longer has what {feature.name} landed",
         hint="find its commit with `git log`, and use `git revert`",
     )
+
+
+def _what_the_target_gained(workspace: Workspace, base: str) -> tuple[str, str] | None:
+    """Return the target's commits before and after woodlot's merge, if that brought only the feature's change.
+
+    It is less than what was reviewed where another feature had landed the same lines first.
+    """
+    landing, git = workspace.feature.landing, workspace.repository.git
+    if landing is None or workspace.feature.early_landing or not git.resolve(f"{landing.after}^{{commit}}"):
+        return None
+    return (landing.before, landing.after) if git.is_ancestor(base, landing.before) else None
 
 
 def _built_on(workspace: Workspace) -> list[str]:

@@ -88,5 +88,7 @@ def spawned(fleet: Fleet, feature: Feature) -> Done:
     next_step = f"`woodlot list` to follow it, or `{how_to_watch(fleet, feature)}` to watch"
     if not feature.description:
         send = names.command("send", feature.name, "TEXT")
-        next_step = f"it has no task yet: give it one with `{send}`, or in `{how_to_watch(fleet, feature)}`"
+        next_step = (
+            f"it has no task yet; `{send}` to give it one, or `{how_to_watch(fleet, feature)}` to watch"
+        )
     return Done(feature, f"Spawned {feature.name} {feature.location}", next_step)

@@ -6,6 +6,7 @@ from itertools import chain
 from woodlot.model.features.record import LandedChange
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.checkpoints import list_checkpoints
+from woodlot.system.conflict_markers import with_named_sides
 from woodlot.system.git import EVERY_SUBMODULE, Git
 from woodlot.system.snapshot import Snapshot
 
@@ -232,10 +233,11 @@ def base_with_lost_work(workspace: Workspace, base: str, target: str) -> str:
     return fork
 
 
-def with_lost_landings(workspace: Workspace, old_base: str, new_base: str) -> str:
+def with_lost_landings(workspace: Workspace, old_base: str, new_base: str) -> tuple[str, tuple[str, ...]]:
     """Return `new_base` or, if it has lost changes that the feature landed and `old_base` has, a tree with them.
 
-    After an update, a feature's own landed work lies among other people's commits, which may be gone on purpose.
+    Also return the index entries of that tree's conflicts. After an update, a feature's own landed work lies among
+    other people's commits, which may be gone on purpose.
     """
     feature, git = workspace.feature, workspace.repository.git
     changes = list(feature.landed_before)
@@ -243,21 +245,29 @@ def with_lost_landings(workspace: Workspace, old_base: str, new_base: str) -> st
         changes.append(LandedChange(feature.early_landing.base, feature.early_landing.tree))
 
     result = new_base
+    unmerged: tuple[str, ...] = ()
     for change in changes:
         if _has_lost(git, change, old_base, new_base):
-            result = git.merge_trees(result, change.tree, base=change.base).tree
-    return result
+            merged = git.merge_trees(result, change.tree, base=change.base)
+            merged = with_named_sides(git, merged, change.base, ours=feature.target, theirs="your change")
+            result = merged.tree
+            unmerged += merged.unmerged
+    return result, unmerged
 
 
 def has_lost_early_landing(workspace: Workspace) -> bool:
     """Whether a request leaves out a change that landed ahead of its group's others, and that the target has lost."""
+    return bool(workspace.feature.early_landing) and all(
+        lacks_early_landing(workspace, tip) for tip in _target_tips(workspace)
+    )
+
+
+def lacks_early_landing(workspace: Workspace, commit: str) -> bool:
+    """Whether a request is built on a change that landed ahead of its group's others, and that commit lacks it."""
     early, review = workspace.feature.early_landing, workspace.feature.review
     if not early or not review:
         return False
-    change = LandedChange(early.base, early.tree)
-    return all(
-        _has_lost(workspace.repository.git, change, review.base, tip) for tip in _target_tips(workspace)
-    )
+    return _has_lost(workspace.repository.git, LandedChange(early.base, early.tree), review.base, commit)
 
 
 def _has_lost(git: Git, change: LandedChange, earlier: str, later: str) -> bool:

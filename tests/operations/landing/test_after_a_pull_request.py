@@ -1,0 +1,80 @@
+"""What follows a merge on the forge: more rounds, children, and reverts. The local target is never pulled."""
+
+import pytest
+
+
+@pytest.fixture
+def stack(project, github):
+    """A parent and its child, with pull requests 1 and 2."""
+    parent = project.approved("parent", {"api.py": "v1\n", "debug.py": ""})
+    parent.woodlot("pr")
+    child = project.approved("child", {"ui.py": "v1\n"}, "--base", "parent")
+    child.woodlot("pr")
+    return parent, child
+
+
+def files_on_origin(github, branch="main"):
+    return set(github.origin.git("ls-tree", "--name-only", branch).split()) - {"README.md"}
+
+
+def test_a_second_round_is_built_on_the_first(project, github):
+    project.commit({"limit": "1\n"})
+    project.git("push", "-q", "origin", "main")
+    login = project.approved("login", {"limit": "2\n", "form.py": "v1\n"})
+    login.woodlot("pr")
+    github.squash_merge()
+    project.woodlot("sync")
+
+    login.woodlot("revise")
+    login.write("limit", "1\n")
+    login.woodlot("update")
+    login.submit_and_approve()
+    assert login.shown_files() == ["limit"]
+    login.woodlot("pr")
+    github.squash_merge(2)
+
+    assert github.origin.git("show", "main:limit") == "1"
+
+
+def test_a_child_is_not_offered_with_what_its_parent_has_dropped(project, github, stack):
+    parent, child = stack
+    child.woodlot("revise")
+    project.woodlot("drop", "parent", "debug.py")
+    parent.approve()
+    parent.woodlot("pr")
+    github.squash_merge(1)
+    project.woodlot("sync")
+    assert github.pull(2)["baseRefName"] == "worktree-parent"
+
+    github.change_base(2, "main")  # as GitHub does when the parent's branch is deleted
+    project.woodlot("sync")
+    assert "do not merge pull request #2" in child.show()["reason"]
+
+    child.woodlot("update")
+    child.submit_and_approve()
+    child.woodlot("pr")
+    assert files_on_origin(github, "worktree-child") == {"api.py", "ui.py"}
+    assert "do not merge" not in child.show()["reason"]
+
+
+def test_the_revert_of_a_child_leaves_its_parent(project, github, stack):
+    _, child = stack
+    child.woodlot("revise")
+    github.squash_merge(1)
+    project.woodlot("sync")
+    child.woodlot("update")
+    github.squash_merge(2)
+    project.woodlot("sync")
+
+    assert [file["path"] for file in project.json("revert", "child", "--dry-run")["files"]] == ["ui.py"]
+
+
+def test_a_child_leaves_an_abandoned_parent_whose_branch_is_still_on_the_remote(project, github, stack):
+    _, child = stack
+    project.woodlot("abandon", "parent")
+
+    child.woodlot("update")
+    child.woodlot("pr")
+
+    assert github.pull(2)["baseRefName"] == "main"
+    assert files_on_origin(github, "worktree-child") == {"ui.py"}
