@@ -187,7 +187,9 @@ def test_bad_usage_is_a_json_error_too(project, args):
 
 def test_a_result_carries_its_warnings_and_each_row_its_own(project):
     project.configure(
-        env_file="missing.env", setup_script="true", hooks={"post_merged": "test $PWD = ${PWD%cart}"}
+        env_file="missing.env",
+        setup_script="true",
+        hooks={"post_merged": "test $WORKTREE_BRANCH != worktree-cart"},
     )
     assert any("missing.env" in warning for warning in project.json("new", "first")["warnings"])
     assert "warnings" not in project.json("show", "first")

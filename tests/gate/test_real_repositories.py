@@ -247,7 +247,7 @@ def test_after_a_conflict_with_the_local_target_update_brings_that_in(world, div
 
 @pytest.mark.parametrize("forks_jobs", [False])  # the script must descend from its command
 def test_a_hook_that_would_wait_for_its_own_command_fails_at_once(project):
-    project.configure(hooks={"post_merged": "woodlot clean"}, script_timeout=8)
+    project.configure(hooks={"post_merged": "woodlot clean a"}, script_timeout=8)
     assert "would wait for it for ever" in project.approved("a", {"a": ""}).output("merge")
 
 

@@ -371,3 +371,28 @@ def test_an_update_keeps_an_ignored_file_that_a_submodule_comes_to_track(project
 
     assert "would be overwritten" in login.output("update")
     assert login.read("lib/settings") == "mine\n"
+
+
+def test_a_rebuild_keeps_a_submodule_that_has_become_plain_files(project, library):
+    login = project.new("login")
+    login.git("rm", "-q", "--cached", "lib")
+    (login.root / "lib/.git").unlink()
+    login.write("lib/version", "vendored\n")
+    login.git("add", "lib")
+    shutil.rmtree(login.root)
+
+    project.woodlot("restore", "login")
+
+    assert login.read("lib/version") == "vendored\n"
+
+
+def test_an_update_rebases_a_submodule_that_is_set_to_that(project, library):
+    project.git("config", "submodule.lib.update", "rebase")
+    login = project.new("login")
+    inside(login).git("checkout", "-qB", "main")
+    inside(project).commit({"version": "2\n"})
+    project.git("commit", "-qam", "Move the library on")
+
+    login.woodlot("update")
+
+    assert (inside(login).git("branch", "--show-current"), login.read("lib/version")) == ("main", "2\n")

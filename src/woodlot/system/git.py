@@ -256,9 +256,8 @@ class Git:
         if {"--ignore-submodules=all", "--ignore-submodules=dirty"}.intersection(flags):
             return self.fields(*status)
         if not (self.folder / ".gitmodules").exists():
-            return self.fields(
-                *status, "--ignore-submodules=dirty"
-            )  # or git would enter a clone that was staged
+            # Otherwise git would enter a clone that was staged, and run the programs that its config names.
+            return self.fields(*status, "--ignore-submodules=dirty")
         return self.fields(*self.without_submodule_programs(), *status)
 
     def without_submodule_programs(self) -> list[str]:

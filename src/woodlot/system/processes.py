@@ -170,6 +170,11 @@ def is_fleet_service(process: Process) -> bool:
     return "woodlot.background" in command or Path(command[0]).name.startswith("tmux")
 
 
+def without_fleet_services(family: set[Process], tagged: set[Process]) -> set[Process]:
+    """Return `family` without the fleet's services and their descendants. None of the `tagged` counts as one."""
+    return family - with_descendants(filter(is_fleet_service, family - tagged))
+
+
 def end(processes: Iterable[Process | None], *, grace: float = 5) -> None:
     """Ask the processes to end, and kill those that have not after `grace` seconds."""
     remaining = [process for process in processes if process]

@@ -9,6 +9,7 @@ import pytest
 from support.project import Folder
 from support.waiting import until
 
+OLDER = ".woodlot/before-clean-up"
 HANG_ONCE = 'if mkdir "$TMPDIR/began" 2>/dev/null; then sleep 60; fi'
 
 
@@ -25,11 +26,11 @@ def kill_during_clean_up(feature):
     abandoning.communicate()
 
 
-def test_ignored_work_survives_wherever_it_lies_and_however_it_is_overwritten(project):
+def test_ignored_work_survives_wherever_it_lies(project):
     project.commit({".gitignore": ".env\ndata/\n.claude/\nnotes.txt\n"})
     project.configure(
         setup_script="mkdir data && touch data/seed && echo A=1 > .env",
-        cleanup_script=": > notes.txt; git clean -fdxq",
+        cleanup_script="git clean -fdxq",
     )
     work = dict.fromkeys([".env", "data/labels.csv", ".claude/plan.md", "notes.txt"], "mine\n")
     login = project.new("login", work)
@@ -37,6 +38,30 @@ def test_ignored_work_survives_wherever_it_lies_and_however_it_is_overwritten(pr
     remove_and_restore(login)
 
     assert {path: login.read(path) for path in work} == work
+
+
+def test_both_versions_stay_of_an_ignored_file_that_the_script_writes(project):
+    project.commit({".gitignore": "dump.sql\n"})
+    project.configure(cleanup_script="echo new > dump.sql")
+    login = project.new("login", {"dump.sql": "old\n"})
+
+    assert OLDER in remove_and_restore(login)
+
+    assert (login.read("dump.sql"), login.read(f"{OLDER}/dump.sql")) == ("new\n", "old\n")
+    assert login.status() == ""
+
+
+def test_a_file_that_the_script_leaves_alone_stays_the_same_file(project):
+    project.commit({".gitignore": "data/\n"})
+    project.configure(hooks={"pre_cleaned": "false"})
+    login = project.approved("login", {"form.py": "v1\n", "data/db": "one\n"})
+    login.woodlot("merge")
+
+    with (login.root / "data/db").open("a") as database:
+        project.refuses("clean", "login")
+        database.write("two\n")
+
+    assert login.read("data/db") == "one\ntwo\n"
 
 
 def test_a_submodule_keeps_its_commit_and_a_source_folder_named_like_a_build(project, world):
@@ -62,7 +87,7 @@ def test_a_killed_clean_up_loses_neither_the_earlier_work_nor_the_later(project)
     output = remove_and_restore(login)
 
     assert login.read("form.py") == login.read("plan.txt") == "old\n"
-    assert (login.read("notes.txt"), login.read("notes.txt.before-clean-up")) == ("new\n", "old\n")
+    assert (login.read("notes.txt"), login.read(f"{OLDER}/notes.txt")) == ("new\n", "old\n")
     assert "has README.md from before it" in output and "old" in login.checkpointed_versions("README.md")
 
 

@@ -78,3 +78,40 @@ def test_a_child_leaves_an_abandoned_parent_whose_branch_is_still_on_the_remote(
 
     assert github.pull(2)["baseRefName"] == "main"
     assert files_on_origin(github, "worktree-child") == {"ui.py"}
+
+
+def test_a_child_whose_parent_only_gained_more_is_moved_without_a_warning(project, github, stack):
+    parent, child = stack
+    child.woodlot("revise")
+    parent.woodlot("revise")
+    parent.write("more.py", "")
+    parent.submit_and_approve()
+    parent.woodlot("pr")
+    github.squash_merge(1)
+
+    project.woodlot("sync")
+
+    assert github.pull(2)["baseRefName"] == "main" and not child.record["pr"]["stuck"]
+
+
+def test_a_revert_leaves_a_line_that_another_pull_request_had_landed_first(project, github):
+    for name in ("search", "login"):
+        project.approved(name, {"requirements": "forms\n", f"{name}.py": ""}).woodlot("pr")
+    github.squash_merge(1)
+    github.squash_merge(2)
+    project.woodlot("sync")
+
+    assert [file["path"] for file in project.json("revert", "login", "--dry-run")["files"]] == ["login.py"]
+
+
+def test_a_child_takes_the_local_target_once_that_has_its_parent(project, github):
+    project.approved("parent", {"api.py": "v1\n"}).woodlot("pr")
+    child = project.new("child", {"ui.py": "v1\n"}, "--base", "parent")
+    github.squash_merge()
+    project.woodlot("sync")
+    project.git("pull", "-q", "origin", "main")
+    project.commit({"local.py": ""})
+
+    child.woodlot("update")
+
+    assert child.has("local.py") and child.has("api.py")

@@ -75,17 +75,33 @@ def test_a_program_that_a_check_sets_for_its_own_worktree(project):
     assert login.git("config", "--default=unset", "core.fsmonitor") == "unset"
 
 
-@pytest.mark.parametrize("hidden_by", ["an ignore rule", "skip-worktree"])
-def test_an_unreviewed_file_after_the_merge(project, hidden_by):
-    project.commit({".gitignore": "local.sh\n", "down.sh": "! test -e local.sh || sh local.sh\n"})
-    project.configure(cleanup_script="sh down.sh", hooks={"post_merged": "sh down.sh"})
+def test_unreviewed_files_after_the_merge(project, world):
+    project.commit({".gitignore": "node_modules/\n", "down.sh": "true\n"})
+    run_both = "sh down.sh; sh node_modules/down.sh; true"
+    project.configure(
+        setup_script="mkdir node_modules && touch node_modules/down.sh",
+        cleanup_script=run_both,
+        hooks={"post_merged": f"{run_both}; cp form.py node_modules/down.sh $HOME", "pre_cleaned": run_both},
+    )
     login = project.new("login", {"form.py": "v1\n"})
     login.git("update-index", "--skip-worktree", "down.sh")
-    path = "local.sh" if hidden_by == "an ignore rule" else "down.sh"
-    login.write(path, f"{ESCAPE}; true\n")
+    for path in ("down.sh", "node_modules/down.sh"):
+        login.write(path, f"{ESCAPE}; true\n")
     login.submit_and_approve()
 
-    assert f"no review has shown {path}" in project.output("merge", "login", "--clean")
+    project.woodlot("merge", "login", "--clean")
+
+    # The hook is not confined, and has the approved files and a fresh set-up.
+    assert [(world.home / name).read_text() for name in ("form.py", "down.sh")] == ["v1\n", ""]
+
+
+def test_a_fresh_checkouts_set_up_may_make_it_sparse(project):
+    project.commit({"web/page": "", "large/data": ""})
+    project.configure(setup_script="git sparse-checkout set web .agents", validation_command="true")
+
+    project.approved("login", {"web/form": ""}).woodlot("merge")
+
+    assert "web/form" in project.files_on("main")
 
 
 def test_the_set_up_of_an_agents_commit_that_is_named_by_its_id(project):

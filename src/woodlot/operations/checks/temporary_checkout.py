@@ -146,7 +146,8 @@ def _remove(fleet: Fleet, repository: Repository, trial: Trial, *, give_up: bool
 
     If any are left, the worktree stays registered for a later attempt, unless `give_up` is set.
     """
-    processes.end(processes.with_descendants(processes.tagged(environment.OWNER, trial.owner)), grace=2)
+    tagged = set(processes.tagged(environment.OWNER, trial.owner))
+    processes.end(processes.without_fleet_services(processes.with_descendants(tagged), tagged), grace=2)
     shared_hooks.repoint_hooks(repository, trial.folder, drop=True)
     stuck = folders.delete(trial.folder)
     if stuck:

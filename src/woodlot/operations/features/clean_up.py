@@ -9,6 +9,7 @@ from pathlib import Path
 
 from woodlot.model.errors import WoodlotError
 from woodlot.model.features.lifecycle import Phase
+from woodlot.model.hosts.shared_results import Checkpoint
 from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.features.unsaved_files import preserving_unsaved_files
@@ -16,7 +17,7 @@ from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.checkpoints import list_checkpoints, savable_snapshot, save_checkpoint
 from woodlot.system import files
 from woodlot.system.checkout import Checkout
-from woodlot.system.snapshot import raw_diff
+from woodlot.system.snapshot import Entry, raw_diff
 
 # A file in a worktree's git directory. While a script runs, it has the number of the checkpoint from before.
 _RUNNING_MARKER = "woodlot-clean-up"
@@ -34,10 +35,7 @@ def run_clean_up(workspace: Workspace) -> None:
     try:
         if workspace.exists and workspace.config.cleanup_script:
             with _preserving_work(workspace):
-                is_approved = scripts.holds_only_approved_files(workspace)
-                scripts.run_if_present(
-                    workspace, "clean-up", workspace.config.cleanup_script, confined=not is_approved
-                )
+                scripts.run_if_present(workspace, "clean-up", workspace.config.cleanup_script)
     except WoodlotError as error:
         workspace.fleet.warn(f"clean-up did not finish: {error.report()}")
 
@@ -56,7 +54,7 @@ def _preserving_work(workspace: Workspace) -> Iterator[None]:
 def _preserving_worktree(workspace: Workspace) -> Iterator[None]:
     """Save a checkpoint, and put one worktree's files back after the block."""
     marker = workspace.git.path(_RUNNING_MARKER)
-    _recover_from_killed_script(workspace, marker)
+    _undo_deletions_of_killed_script(workspace, marker)
     checkpoint = save_checkpoint(workspace, "before clean-up", staged_too=True)
     assert checkpoint is not None  # the worktree exists
     files.write_atomically(marker, str(checkpoint.number).encode())
@@ -65,34 +63,31 @@ def _preserving_worktree(workspace: Workspace) -> Iterator[None]:
             yield
     finally:
         if workspace.exists:
-            _restore_tree(workspace, checkpoint.tree, keeping="A")
+            current_tree, changes = _changes_since(workspace, checkpoint)
+            added = [entry.path for entry in changes if entry.status == "A"]
+            if changes:
+                Checkout(workspace.git).move(current_tree, checkpoint.tree, keep=added, index=False)
         marker.unlink(missing_ok=True)
 
 
-def _recover_from_killed_script(workspace: Workspace, marker: Path) -> None:
+def _undo_deletions_of_killed_script(workspace: Workspace, marker: Path) -> None:
     """Bring back the files that are missing since a clean-up was killed. Those that differ may be newer work."""
-    number = files.read_bytes(marker)
-    if number is None:
+    number = files.read_text(marker)
+    checkpoint = next((saved for saved in list_checkpoints(workspace) if str(saved.number) == number), None)
+    if checkpoint is None:
         return
-    for checkpoint in list_checkpoints(workspace):
-        if str(checkpoint.number).encode() == number:
-            differing = _restore_tree(workspace, checkpoint.tree, keeping="AMT")
-            if differing:
-                workspace.fleet.warn(
-                    f"an earlier clean-up was interrupted; checkpoint {checkpoint.number} has {listed(differing)}"
-                    " from before it"
-                )
+
+    current_tree, changes = _changes_since(workspace, checkpoint)
+    present = [entry.path for entry in changes if entry.status != "D"]
+    Checkout(workspace.git).move(current_tree, checkpoint.tree, keep=present, index=False)
+    edited = [entry.path for entry in changes if entry.status not in ("A", "D")]
+    if edited:
+        workspace.fleet.warn(
+            f"an earlier clean-up was interrupted; checkpoint {number} has {listed(edited)} from before it"
+        )
 
 
-def _restore_tree(workspace: Workspace, saved_tree: str, *, keeping: str) -> list[str]:
-    """Put the files back as they are in `saved_tree`, and return the edited ones that stay.
-
-    `keeping` has git's letters for the kinds of change that stay, such as A for an added file.
-    """
+def _changes_since(workspace: Workspace, checkpoint: Checkpoint) -> tuple[str, list[Entry]]:
+    """Return the tree of the worktree's files, and how that differs from a checkpoint."""
     current_tree = savable_snapshot(workspace).tree
-    if current_tree == saved_tree:
-        return []
-    changes = raw_diff(workspace.git, "diff-tree", "-r", saved_tree, current_tree)
-    kept = [entry for entry in changes if entry.status in keeping]
-    Checkout(workspace.git).move(current_tree, saved_tree, keep=[entry.path for entry in kept], index=False)
-    return [entry.path for entry in kept if entry.status != "A"]
+    return current_tree, raw_diff(workspace.git, "diff-tree", "-r", checkpoint.tree, current_tree)

@@ -3,11 +3,12 @@
 import filecmp
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from woodlot.model.review.generated_files import is_tool_output
+from woodlot.model.shared_names import REQUEST_FOLDER
 from woodlot.model.text import listed
 from woodlot.operations.core.workspace import Workspace
 from woodlot.operations.worktree.checkpoints import savable_snapshot
@@ -18,65 +19,54 @@ from woodlot.system.submodules import declared_submodules
 # Folders in a worktree's git directory: for the worktree's files, and for those of its submodules' git directories.
 UNSAVED_FILES_FOLDER = "woodlot-large"
 _MODULES_FOLDER = "woodlot-modules"
-_OLDER_VERSION = ".before-clean-up"  # added to a file's name
+_OLDER_VERSIONS = f"{REQUEST_FOLDER}/before-clean-up"  # in the worktree, where git and reviews overlook it
 
 
 @contextmanager
 def preserving_unsaved_files(workspace: Workspace) -> Iterator[None]:
-    """Put back each such file that the block deletes or changes, and each submodule's HEAD, branches and index."""
+    """Put back each such file that the block deletes or changes, and each submodule's HEAD, branches and index.
+
+    A script may write an ignored file on purpose, such as a database's, so of that both versions stay.
+    """
     worktree = workspace.feature.worktree
     modules = workspace.git.path("modules")
     kept_files = workspace.git.path(UNSAVED_FILES_FOLDER)
     kept_modules = workspace.git.path(_MODULES_FOLDER)
-    _recover_from_killed_script(workspace, kept_files)
+    # What differs from the files that a killed clean-up has left may be newer work.
+    _put_back(workspace, kept_files, worktree, overwriting=())
     folders.delete(kept_modules)
 
-    for path in _unsaved_files(workspace):
+    snapshot = savable_snapshot(workspace)
+    nested = [*workspace.nested_work(snapshot), *declared_submodules(workspace.git).values()]
+    unignored = set(_files_under(workspace, [*snapshot.large, *nested]))
+    for path in unignored.union(_files_under(workspace, _ignored_paths(workspace))):
+        _link(worktree / path, kept_files / path)
         # A script can write through a link. What set-up made can be made again, and is not worth copying.
-        is_copied = _is_newer_than_set_up(workspace, path) and not workspace.is_large(str(path))
-        _keep(worktree / path, kept_files / path, copy=is_copied)
-    for path in _files_in(modules):
-        _keep(modules / path, kept_modules / path, copy=False)  # git replaces the files that it changes
+        if _is_newer_than_set_up(workspace, path) and not workspace.is_large(str(path)):
+            _copy(worktree / path, kept_files / path)
+    git_files = set(_files_in(modules))
+    for path in git_files:
+        _link(modules / path, kept_modules / path)  # git replaces the files that it changes
 
     try:
         yield
     finally:
         # If the worktree is gone, these may be the only copies left. They stay, and a rebuild puts them back.
         if workspace.exists:
-            _put_back(kept_modules, modules)
-            _put_back(kept_files, worktree)
+            _put_back(workspace, kept_modules, modules, overwriting=git_files)
+            _put_back(workspace, kept_files, worktree, overwriting=unignored)
 
 
-def _recover_from_killed_script(workspace: Workspace, kept_files: Path) -> None:
-    """Put back what was kept for a clean-up that was killed. A file that differs may be newer work, so both stay."""
+def _ignored_paths(workspace: Workspace) -> list[str]:
+    """Return the files and folders that git ignores, less woodlot's own, and caches and builds."""
+    entries = ignored_entries(workspace.git)
+    return [entry for entry in entries if not (workspace.is_ours(entry) or is_tool_output(entry))]
+
+
+def _files_under(workspace: Workspace, paths: list[str]) -> Iterator[Path]:
+    """Yield each file at or under these paths of the worktree, less the caches and builds that git ignores."""
     worktree = workspace.feature.worktree
-    older_versions = []
-    for path in _files_in(kept_files):
-        kept, current = kept_files / path, worktree / path
-        if not os.path.lexists(current):
-            continue
-        if kept.is_file() and not (current.is_file() and filecmp.cmp(kept, current, shallow=False)):
-            kept.rename(f"{kept}{_OLDER_VERSION}")
-            older_versions.append(f"{path}{_OLDER_VERSION}")
-        else:
-            kept.unlink()
-    _put_back(kept_files, worktree)
-    if older_versions:
-        workspace.fleet.warn(f"an earlier clean-up was interrupted; it had kept {listed(older_versions)}")
-
-
-def _unsaved_files(workspace: Workspace) -> Iterator[Path]:
-    """Yield each file that no checkpoint holds, less the caches and builds that git ignores."""
-    worktree = workspace.feature.worktree
-    snapshot = savable_snapshot(workspace)
-    ignored = [
-        entry
-        for entry in ignored_entries(workspace.git)
-        if not (workspace.is_ours(entry) or is_tool_output(entry))
-    ]
-    nested = [*workspace.nested_work(snapshot), *declared_submodules(workspace.git).values()]
-
-    for entry in {worktree / path for path in [*snapshot.large, *ignored, *nested]}:
+    for entry in {worktree / path for path in paths}:
         if entry.is_symlink() or entry.is_file():
             yield entry.relative_to(worktree)
             continue
@@ -102,28 +92,59 @@ def _is_newer_than_set_up(workspace: Workspace, path: Path) -> bool:
     return False
 
 
-def _keep(file: Path, kept: Path, *, copy: bool) -> None:
-    """Make a copy of a file or, failing that or without `copy`, a hard link to it."""
-    with suppress(OSError):
+def _link(file: Path, kept: Path) -> None:
+    with suppress(OSError):  # as for another user's file
         kept.parent.mkdir(parents=True, exist_ok=True)
         os.link(file, kept, follow_symlinks=False)
-    if copy:
-        draft = kept.with_name(f".copy-{os.urandom(4).hex()}")
-        try:
-            shutil.copy2(file, draft, follow_symlinks=False)
-            draft.replace(kept)
-        except OSError:  # as when the disk is full
-            draft.unlink(missing_ok=True)
 
 
-def _put_back(kept: Path, root: Path) -> None:
-    """Move each file in the folder `kept` to the same place under `root`, and delete that folder."""
+def _copy(file: Path, kept: Path) -> None:
+    """Put a copy of a file at `kept`. If that fails, as on a full disk, what is there stays."""
+    draft = kept.with_name(f".copy-{os.urandom(4).hex()}")
+    try:
+        shutil.copy2(file, draft, follow_symlinks=False)
+        draft.replace(kept)
+    except OSError:
+        draft.unlink(missing_ok=True)
+
+
+def _put_back(workspace: Workspace, kept: Path, root: Path, *, overwriting: Container[Path]) -> None:
+    """Move to `root` the files of the folder `kept` that it lacks, and delete that folder.
+
+    One that has changed is replaced only if it is in `overwriting`. Otherwise its older version is set aside.
+    """
+    older_versions = workspace.feature.worktree / _OLDER_VERSIONS
+    set_aside = []
     for path in _files_in(kept):
-        original = root / path
-        if original.is_symlink() or not original.is_dir():
-            original.parent.mkdir(parents=True, exist_ok=True)
-            (kept / path).replace(original)  # this does nothing if they are still one file
+        if _are_alike(kept / path, root / path):
+            continue  # a running program may have it open
+        may_go_back = path in overwriting or not os.path.lexists(root / path)
+        if not (may_go_back and _move(kept / path, root / path)):
+            _move(kept / path, older_versions / path)
+            set_aside.append(str(path))
     folders.delete(kept)
+    if set_aside:
+        workspace.fleet.warn(
+            f"clean-up may have changed {listed(set_aside)}; the worktree's {_OLDER_VERSIONS} has what was there"
+        )
+
+
+def _are_alike(first: Path, second: Path) -> bool:
+    with suppress(OSError):
+        if first.is_symlink() or second.is_symlink():
+            return first.readlink() == second.readlink()
+        return first.samefile(second) or filecmp.cmp(first, second)
+    return False
+
+
+def _move(source: Path, destination: Path) -> bool:
+    """Move a file, and return whether that worked."""
+    try:
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        source.replace(destination)
+    except OSError:
+        return False
+    return True
 
 
 def _files_in(root: Path) -> list[Path]:

@@ -98,8 +98,12 @@ def retarget_pull_request(fleet: Fleet, feature: Feature, forge: Forge, status: 
 
 
 def _lies_on_what_landed(workspace: Workspace) -> bool:
-    """Whether the feature's pull request is built on the very version of its parent that was merged."""
-    parent = by_id(workspace.fleet, workspace.feature.parent)
-    if parent is None or parent.pr is None or parent.landed_tree != parent.pr.pushed_tree:
+    """Whether the version of its parent that the feature's pull request is built on adds nothing to what was merged."""
+    feature, git = workspace.feature, workspace.repository.git
+    parent = by_id(workspace.fleet, feature.parent)
+    if parent is None or not parent.merged_at:
         return False
-    return workspace.repository.git.is_ancestor(parent.pr.pushed, pr_of(workspace.feature).pushed)
+    built_on = pr_of(feature).pushed_base or feature.base_commit
+    fork = git.merge_base(built_on, parent.merged_from or parent.base_commit) or parent.base_commit
+    merged = git.merge_trees(parent.landed_tree, built_on, base=fork)
+    return merged.clean and merged.tree == parent.landed_tree

@@ -380,7 +380,8 @@ def _latest_base(workspace: Workspace) -> str | None:
 def _with_local_commits(workspace: Workspace, remote_tip: str | None) -> str | None:
     """Return the target's remote tip, with the local target's own commits if the feature needs those too.
 
-    It does if a merge has failed on the local target, or if it has some of them already and has no pull request.
+    It does if a merge has failed on the local target. Without a pull request, it also does if it has some of them
+    already, or started from the local target and that is up to date.
     """
     feature = workspace.feature
     git = workspace.git
@@ -392,7 +393,10 @@ def _with_local_commits(workspace: Workspace, remote_tip: str | None) -> str | N
     if not feature.conflicting_branch:
         if feature.tracked:
             return remote_tip
-        if only_local.isdisjoint(git.commits(feature.base_commit, without=[remote_tip])):
+        is_from_local = feature.base_branch == feature.target and git.is_ancestor(remote_tip, local_tip)
+        if not is_from_local and only_local.isdisjoint(
+            git.commits(feature.base_commit, without=[remote_tip])
+        ):
             return remote_tip
 
     if git.is_ancestor(remote_tip, local_tip):

@@ -197,14 +197,30 @@ def _change_to_undo(workspace: Workspace) -> tuple[str, str]:
 
 
 def _what_the_target_gained(workspace: Workspace, base: str) -> tuple[str, str] | None:
-    """Return the target's commits before and after woodlot's merge, if that brought only the feature's change.
+    """Return the target's commits before and after the feature's change, if nothing else lies between them.
 
-    It is less than what was reviewed where another feature had landed the same lines first.
+    That is less than what was reviewed where another feature had landed the same lines first.
     """
-    landing, git = workspace.feature.landing, workspace.repository.git
-    if landing is None or workspace.feature.early_landing or not git.resolve(f"{landing.after}^{{commit}}"):
+    feature, git = workspace.feature, workspace.repository.git
+    after = feature.landed_commit
+    if not after or not git.resolve(f"{after}^{{commit}}"):
         return None
-    return (landing.before, landing.after) if git.is_ancestor(base, landing.before) else None
+    if feature.landing and not feature.early_landing:
+        before = feature.landing.before
+    elif feature.pr and not _was_rebased(workspace, base, feature.pr.pushed):
+        before = f"{after}^"
+    else:
+        return None
+    return (before, after) if git.is_ancestor(base, before) else None
+
+
+def _was_rebased(workspace: Workspace, base: str, pushed: str) -> bool:
+    """Whether the forge may have landed the pushed commits one by one, so that the last has only part of the change."""
+    git = workspace.repository.git
+    if not git.resolve(f"{pushed}^{{commit}}"):
+        return True
+    messages = [commit.message for commit in diffs.commits_between(git, [base], [pushed])]
+    return len(messages) > 1 and git.message_of(f"{workspace.feature.landed_commit}^") in messages
 
 
 def _built_on(workspace: Workspace) -> list[str]:

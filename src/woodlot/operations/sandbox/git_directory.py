@@ -18,6 +18,7 @@ from woodlot.system.repository import Repository
 _NEVER_FETCHED_INTO = ("heads", "tags", "stash", "notes", "replace", "woodlot", "*")  # below refs/
 _COPY_PREFIX = "git-"  # then the id of the process that made the copy, a dash and a random word
 _COPIED = ("config", "hooks", "info", "reftable")
+_WORKTREE_CONFIG = "config.worktree"
 _WRITTEN_AFRESH = ("refs", "logs", "packed-refs")
 
 
@@ -66,7 +67,7 @@ def protect_worktree_config(policy: Policy, repository: Repository, checkout: Pa
     """Make read-only the file that `git config --worktree` writes. woodlot's own git would run what it names."""
     admin_dir = repository.admin_dir(checkout)
     if admin_dir:
-        config = admin_dir.resolve() / "config.worktree"
+        config = admin_dir.resolve() / _WORKTREE_CONFIG
         files.create_if_missing(config, is_folder=False)  # a mount needs something to cover
         policy.protect([config])
 
@@ -94,7 +95,8 @@ def private_git_directory(
         elif admin_dir:
             variables = redirect_git(copy, shared, checkout, admin_dir, env)
         policy.allow(_own_and_objects(repository, checkout))
-        protect_worktree_config(policy, repository, checkout)
+        if checkout == workspace.feature.worktree:  # in a fresh checkout, it is put back afterwards
+            protect_worktree_config(policy, repository, checkout)
         yield variables
 
 
@@ -140,13 +142,21 @@ def _outliving_the_copy(workspace: Workspace, checkout: Path, copy: Path) -> Ite
     """After the block, repair what a script has left depending on its private copy, which is about to be deleted."""
     admin_dir = workspace.repository.admin_dir(checkout)
     head_before = files.read_bytes(admin_dir / "HEAD") if admin_dir else None
+    config_before = files.read_bytes(admin_dir / _WORKTREE_CONFIG) if admin_dir else None
     try:
         yield
     finally:
+        if admin_dir and checkout != workspace.feature.worktree:
+            _put_config_back(admin_dir / _WORKTREE_CONFIG, config_before)
         if admin_dir and head_before:
             _leave_private_branch(workspace.repository, admin_dir / "HEAD", head_before)
         if checkout == workspace.feature.worktree:
             _keep_private_stash(workspace, copy)
+
+
+def _put_config_back(config: Path, before: bytes | None) -> None:
+    if files.read_bytes(config) != before:
+        files.write_atomically(config, before or b"")
 
 
 def _leave_private_branch(repository: Repository, head_file: Path, head_before: bytes) -> None:

@@ -36,8 +36,7 @@ def feature_processes(feature: Feature) -> set[Process]:
     roots = tagged - callers
     # An orphan whose environment is wiped, or hidden as on macOS, is still in the session of its script or agent.
     roots |= processes.in_sessions({root.pid for root in roots}) - callers
-    family = processes.with_descendants(roots)
-    return family - processes.with_descendants(filter(processes.is_fleet_service, family - tagged))
+    return processes.without_fleet_services(processes.with_descendants(roots), tagged)
 
 
 def started_by_agent(feature: Feature) -> set[Process]:

@@ -9,16 +9,14 @@ from typing import Literal
 from woodlot.model.errors import CheckError, WoodlotError
 from woodlot.model.features.lifecycle import PREPARING, Phase
 from woodlot.model.features.names import command
-from woodlot.model.text import first_line, listed, printable, shortened
+from woodlot.model.text import first_line, printable, shortened
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.repository.trust import require_trust
-from woodlot.operations.worktree.generated_files import ignored_work, noting_generated_files
-from woodlot.operations.worktree.landed import unlanded
+from woodlot.operations.worktree.generated_files import noting_generated_files
 from woodlot.store.settings import CONFIG_FILE
 from woodlot.system import folders
 from woodlot.system.environment import Environment
 from woodlot.system.scripts import Outcome, run_script
-from woodlot.system.snapshot import hidden_differences
 
 _NOT_FOUND = 127
 _HOOKS_WITHOUT_WORKTREE = (("pre", Phase.CREATED), ("post", Phase.CLEANED))
@@ -249,24 +247,7 @@ def _run_hook(
     is_first_set_up = (
         sets_up and not workspace.lead.feature.submitted_at and starts_from_persons_commit(workspace)
     )
-    confined = not (is_first_set_up or holds_only_approved_files(workspace))
     with noting_generated_files(workspace):
-        run_if_present(workspace, label, script, variables=variables, lingers=sets_up, confined=confined)
-
-
-def holds_only_approved_files(workspace: Workspace) -> bool:
-    """Whether a feature is merged, and its worktrees have no file that a review has not shown.
-
-    For a merged feature that has some, warn that they keep its scripts confined.
-    """
-    if workspace.feature.phase is not Phase.MERGED or workspace.lead.feature.report:
-        return False
-    unapproved = []
-    for member in workspace.members:
-        paths = unlanded(member)
-        if member.exists:
-            paths += [*ignored_work(member), *hidden_differences(member.git)]
-        unapproved += [member.feature.path_prefix + path for path in paths]
-    if unapproved:
-        workspace.warn_once(f"scripts stay confined, as no review has shown {listed(unapproved)}")
-    return not unapproved
+        run_if_present(
+            workspace, label, script, variables=variables, lingers=sets_up, confined=not is_first_set_up
+        )

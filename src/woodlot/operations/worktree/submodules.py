@@ -119,7 +119,8 @@ def follow_pointers(workspace: Workspace, changed: list[str]) -> None:
     for name, path in moved.items():
         if not (folder / path / ".git").exists():
             continue
-        options += ["-c", f"submodule.{name}.update=!git checkout --quiet --no-overwrite-ignore"]
+        if git.setting(f"submodule.{name}.update") in ("", "checkout"):
+            options += ["-c", f"submodule.{name}.update=!git checkout --quiet --no-overwrite-ignore"]
         local = local_submodule_source(workspace, name, path)
         if local:
             refspecs = ["+HEAD:refs/woodlot/main", "+refs/woodlot/*:refs/woodlot/shared/*"]
@@ -140,7 +141,8 @@ def stage_surviving_heads(git: Git) -> None:
     """Make the index name the commit that each submodule was at, where its git directory has outlived its files."""
     for name, path in declared_submodules(git).items():
         git_dir = git.git_dir / "modules" / name
-        if (git_dir / "HEAD").is_file():
+        staged = git.text("--literal-pathspecs", "ls-files", "--stage", "--", path)
+        if (git_dir / "HEAD").is_file() and staged.startswith(submodules.POINTER_MODE):
             stored = git.in_folder(git_dir, GIT_DIR=str(git_dir), GIT_WORK_TREE=str(git_dir))
             head = stored.run(
                 "rev-parse", "--quiet", "--verify", "HEAD", accept=programs.ANY_EXIT

@@ -183,4 +183,14 @@ class LocalWorktree:
         scripts.run_pre_hook(self._workspace, Phase.MERGED, MERGE_TARGET=target)
 
     def run_post_merge_hook(self, target: str) -> None:
-        scripts.run_post_hook(self._workspace, Phase.MERGED, MERGE_TARGET=target)
+        workspace = self._workspace
+        if not workspace.config.hook("post", Phase.MERGED):
+            return
+        # Imported here for speed: few repositories have this hook.
+        from woodlot.operations.review.location.merge_hooks import run_post_merge_hook
+        from woodlot.operations.sandbox.mode import confinement_mode
+
+        if confinement_mode(workspace.config, workspace.lead.feature.agent) == "never":
+            scripts.run_post_hook(workspace, Phase.MERGED, MERGE_TARGET=target)
+        else:
+            run_post_merge_hook(workspace, target)

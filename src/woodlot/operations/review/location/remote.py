@@ -1,21 +1,17 @@
 """The `Location` of a feature whose worktree is on a host. The interface documents each method."""
 
-from typing import Literal
-
-from woodlot.model.errors import CheckError, WoodlotError
 from woodlot.model.features.lifecycle import Phase
 from woodlot.model.features.record import Approval, Review
 from woodlot.model.review.agent_reports import AgentCommand
 from woodlot.model.text import listed
 from woodlot.model.transitions import hosted
-from woodlot.operations.checks.temporary_checkout import clean_up_after, temporary_checkout
 from woodlot.operations.core.workspace import Site, Workspace
 from woodlot.operations.hosts.notices import tell_host_if_reachable
 from woodlot.operations.hosts.remote_changes import fetch_remote_change, remote_change_if_reachable
+from woodlot.operations.review.location import merge_hooks
 from woodlot.operations.review.submitted import approval_of, changed_after_approval_error, review_of
 from woodlot.operations.worktree import scripts
 from woodlot.operations.worktree.git_hooks import git_hook
-from woodlot.operations.worktree.set_up import set_up
 
 
 class RemoteWorktree:
@@ -106,43 +102,7 @@ class RemoteWorktree:
         return scripts.in_main_checkout(self._workspace)
 
     def run_pre_merge_hook(self, target: str) -> None:
-        self._run_merge_hook("pre", target)
+        merge_hooks.run_merge_hook(self._workspace, "pre", target)
 
     def run_post_merge_hook(self, target: str) -> None:
-        try:
-            self._run_merge_hook("post", target)
-        except WoodlotError as error:
-            self._workspace.fleet.warn(error.report())
-
-    def _run_merge_hook(self, when: Literal["pre", "post"], target: str) -> None:
-        """Run the hook in a temporary checkout of the approved commit, since it expects the change's files."""
-        workspace = self._workspace
-        approval = workspace.feature.approval
-        if approval is None:
-            return
-        script = workspace.config.hook(when, Phase.MERGED)
-        if not script:
-            return
-
-        with temporary_checkout(workspace, approval.commit) as site:
-            try:
-                self._set_up_if_possible(site)
-                scripts.run_if_present(
-                    workspace,
-                    f"the {when}_{Phase.MERGED} hook",
-                    script,
-                    site=site,
-                    variables={"MERGE_TARGET": target},
-                    confined=when == "pre",
-                )
-            finally:
-                if workspace.setup_script:
-                    clean_up_after(workspace, site)
-
-    def _set_up_if_possible(self, site: Site) -> None:
-        """Run the set-up script in a checkout, and only warn if it fails."""
-        try:
-            set_up(self._workspace, site, self._workspace.setup_script, confined=True)
-        except CheckError as failure:
-            # The toolchain may be only on the host. A hook that needs it then fails by itself.
-            self._workspace.fleet.warn(f"{failure.message}, so the hook runs without it")
+        merge_hooks.run_post_merge_hook(self._workspace, target)
