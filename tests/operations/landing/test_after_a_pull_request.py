@@ -2,6 +2,8 @@
 
 import pytest
 
+from support.waiting import until
+
 
 @pytest.fixture
 def stack(project, github):
@@ -48,7 +50,8 @@ def test_a_child_is_not_offered_with_what_its_parent_has_dropped(project, github
 
     github.change_base(2, "main")  # as GitHub does when the parent's branch is deleted
     project.woodlot("sync")
-    assert "do not merge pull request #2" in child.show()["reason"]
+    # The supervisor may be updating the child, which hides the reason for a moment.
+    until(lambda: "do not merge pull request #2" in child.show()["reason"], child.explain)
 
     child.woodlot("update")
     child.submit_and_approve()

@@ -178,3 +178,16 @@ def test_a_line_that_another_feature_had_landed_first_stays(project):
     project.woodlot("revert", "login", "-m", "It leaks")
 
     assert project.files_on("main") == {"README.md", "requirements", "search.py"}
+
+
+def test_a_commit_that_was_merged_by_hand_first_is_reverted_with_the_rest(project):
+    login = project.new("login")
+    first = login.commit({"first.py": ""})
+    login.write("second.py", "")
+    login.submit_and_approve()
+    project.git("merge", "-q", first)
+    login.woodlot("merge")
+
+    preview = project.json("revert", "login", "--dry-run")
+
+    assert [file["path"] for file in preview["files"]] == ["first.py", "second.py"]

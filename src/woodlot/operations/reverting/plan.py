@@ -211,7 +211,11 @@ def _what_the_target_gained(workspace: Workspace, base: str) -> tuple[str, str] 
         before = f"{after}^"
     else:
         return None
-    return (before, after) if git.is_ancestor(base, before) else None
+    if not git.is_ancestor(base, before) or not git.changed_paths(before, after):
+        return None
+    approved = git.resolve(f"{feature.approval.commit}^{{commit}}") if feature.approval else None
+    was_merged_in_part = approved and git.merge_base(approved, before) != base  # by hand
+    return None if was_merged_in_part else (before, after)
 
 
 def _was_rebased(workspace: Workspace, base: str, pushed: str) -> bool:
