@@ -42,6 +42,7 @@ READING_KEYS = (
     "open pane search next_match previous_match next_comment previous_comment more_context less_context "
     "whitespace interdiff select log next_finding"
 )
+_WIDE = 110  # columns, from which the list of files fits beside the diff
 _REFRESH_SECONDS = 0.5
 _MORE_CONTEXT = 20  # lines; each further press doubles it
 
@@ -57,7 +58,7 @@ class ReadingScreen(Screen[Decision | None]):
     """A screen for reading one request. Its result is the person's decision, or None if they leave."""
 
     AUTO_FOCUS = "DiffView"
-    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (110, "wide")]  # noqa: RUF012 (Textual declares it so)
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (_WIDE, "wide")]  # noqa: RUF012 (Textual declares it so)
 
     def __init__(self, context: Context, feature: Feature, request: ReviewRequest) -> None:
         super().__init__()
@@ -93,6 +94,8 @@ class ReadingScreen(Screen[Decision | None]):
         self.approving = False  # an approval is running; with a reworded message it changes the request's id
 
     def compose(self) -> ComposeResult:
+        # Textual sets this only after the first layout, and a large diff is slow to lay out twice.
+        self.add_class("wide" if self.app.size.width >= _WIDE else "narrow")
         yield self._heading
         yield Horizontal(self.file_list, self.diff)
         yield self._status

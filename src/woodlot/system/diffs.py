@@ -75,14 +75,18 @@ def changes_in_submodule(move: PointerChange) -> list[FileChange] | None:
 
 def _diff(trees: DecodedTrees, flags: Sequence[str], paths: Sequence[str] = ()) -> str:
     """Run `git diff-tree` on the two trees with these flags, and return its output."""
-    git = trees.git.with_env(
+    return _plain_git(trees).run(*_SETTINGS, *_DIFF, *flags, trees.old, trees.new, "--", *paths).out
+
+
+def _plain_git(trees: DecodedTrees) -> Git:
+    """Return a git whose diff no variable or attribute alters."""
+    return trees.git.with_env(
         GIT_DIFF_OPTS="",
         GIT_LITERAL_PATHSPECS="1",
         # git would read attributes from the main checkout's index or files, and `-diff` hides a file's text.
         GIT_INDEX_FILE=str(trees.git.folder / ".woodlot-no-index"),
         GIT_WORK_TREE=str(trees.git.folder),
     )
-    return git.run(*_SETTINGS, *_DIFF, *flags, trees.old, trees.new, "--", *paths).out
 
 
 def _file_changes(trees: DecodedTrees, *, renames: bool = True) -> list[FileChange]:
@@ -90,7 +94,10 @@ def _file_changes(trees: DecodedTrees, *, renames: bool = True) -> list[FileChan
     flags = ["-z", "--raw", "--numstat"]
     if not renames:
         flags.append("--no-renames")
-    fields = iter(_diff(trees, flags).split("\0")[:-1])
+    ids = [trees.old, trees.new]
+    # Counting lines takes as long as making the patch, and a review asks more than once.
+    output = _plain_git(trees).run_cached(ids, *_SETTINGS, *_DIFF, *flags, *ids, "--")
+    fields = iter(output.split("\0")[:-1])
 
     # git prints a raw record for every file first, and then the line counts of every file.
     status_and_remarks: dict[str, tuple[str, list[str]]] = {}

@@ -184,9 +184,9 @@ class Git:
         return self.text("rev-parse", "--verify", "HEAD")
 
     def tree_of(self, commit: str) -> str:
-        return self._run_cached([commit], "rev-parse", "--verify", f"{commit}^{{tree}}").strip()
+        return self.run_cached([commit], "rev-parse", "--verify", f"{commit}^{{tree}}").strip()
 
-    def _run_cached(self, revisions: list[str], *args: str) -> str:
+    def run_cached(self, revisions: list[str], *args: str) -> str:
         """Return the output of a command that depends only on `revisions`, cached if they are all object ids."""
         # An object never changes, but a name may come to mean another one.
         if not all(map(OBJECT_ID.fullmatch, revisions)):
@@ -241,12 +241,12 @@ class Git:
 
     def changed_paths(self, old: str, new: str) -> list[str]:
         flags = ["-r", "-z", "--name-only", "--no-renames", EVERY_SUBMODULE]
-        return self._run_cached([old, new], "diff-tree", *flags, old, new).split("\0")[:-1]
+        return self.run_cached([old, new], "diff-tree", *flags, old, new).split("\0")[:-1]
 
     def list_tree(self, commit: str, *folders: str) -> list[str]:
         """Return the rows of `git ls-tree` for the top of a commit, or for what is directly in these folders."""
         paths = [f"{folder}/" for folder in folders]
-        return self._run_cached([commit], "--literal-pathspecs", "ls-tree", "-z", commit, "--", *paths).split(
+        return self.run_cached([commit], "--literal-pathspecs", "ls-tree", "-z", commit, "--", *paths).split(
             "\0"
         )[:-1]
 
