@@ -34,7 +34,7 @@ def main() -> None:
     parser.add_argument("--writers", type=int, default=8)
     parser.add_argument("--operations", type=int, default=10_000)
     parser.add_argument("--seconds", type=int, default=7200)
-    parser.add_argument("--kill-chance", type=float, default=0.18)
+    parser.add_argument("--kill-chance", type=float, default=0.2)
     options = parser.parse_args()
     started = time.monotonic()
     with scratch_world() as world:
