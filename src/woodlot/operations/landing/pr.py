@@ -280,14 +280,21 @@ def _require_pushed_base(workspace: Workspace) -> None:
             f"{remote}/{feature.target} lacks the change of {feature.name} that landed earlier",
             hint=update if feature.follows_remote else f"push {feature.target} first",
         )
-
-    # The remote may have squashed the commits of a part that has landed.
-    pushed, own = (feature.pushed, workspace.commits_made()) if feature.early_landing else ((), set())
-    if tip is None or set(git.commits(review_of(feature).base, without=[tip, *pushed])) - own:
+    if tip is None or _unpushed_commits_of_base(workspace, tip):
         raise WrongState(
             f"{feature.name} would be checked beside commits that {remote}/{feature.target} lacks",
             hint=f"push {feature.target} first",
         )
+
+
+def _unpushed_commits_of_base(workspace: Workspace, remote_tip: str) -> set[str]:
+    """Return the commits under a request that the remote's target lacks."""
+    feature, git = workspace.feature, workspace.gate_git
+    base = review_of(feature).base
+    if not feature.early_landing:
+        return set(git.commits(base, without=[remote_tip]))
+    # Its own have landed, although a squash may have given them other ids.
+    return set(git.commits(base, without=[remote_tip, *feature.pushed])) - workspace.commits_made()
 
 
 def _require_pushed_submodules(workspace: Workspace, commit: str, target_tip: str) -> None:
