@@ -188,3 +188,16 @@ def test_a_push_outlasts_one_that_a_killed_command_left_under_way(controller, pr
     host.world.wrap_git(f'case "$*" in *receive-pack*) test -e ~/arrived || {{ {relay}; }};; esac')
     project.woodlot("update", "login")
     assert host.home.has("arrived") and clone.git("rev-parse", "main") == project.git("rev-parse", "main")
+
+
+def test_a_git_that_is_killed_just_after_a_merge_leaves_no_lock_in_the_way(controller, project, world):
+    controller.spawn("login", {"form.py": "v1\n"})
+    project.woodlot("ready", "login")
+    project.woodlot("approve", "login", "--request", project.json("review", "login")["request"])
+    approved = controller.local_record("login")["approval"]["commit"]
+    world.kill_git_once(f"update-ref*given/{approved}*", first='touch "$GIT_DIR/$2.lock"')
+
+    assert "was killed" in project.output("merge", "login")
+    project.woodlot("clean", "login")
+
+    assert not list(project.root.glob(".git/refs/**/*.lock"))

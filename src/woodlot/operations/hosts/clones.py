@@ -16,7 +16,6 @@ from woodlot.operations.hosts.connection import Connection
 from woodlot.operations.repository.fetch import fetch_or_use_last, followed_remote
 from woodlot.operations.repository.trust import Untrusted, require_trust
 from woodlot.store.hosts import read_hosts
-from woodlot.system import locks
 
 _REMOTE = "host:clone"  # a placeholder, in a form that makes git use ssh
 
@@ -138,7 +137,7 @@ def push(connection: Connection, workspace: Workspace, tip: str, **feature_refs:
 
     flags = ["--quiet", "--no-verify", "--no-signed", "--follow-tags", "--recurse-submodules=no"]
     lock_file = workspace.fleet.home.repository(workspace.repository.git_dir) / f"{connection.name}.lock"
-    with locks.lock(lock_file, "pushing"):
+    with workspace.fleet.lock(lock_file, workspace.repository, "pushing"):
         git.set_ref(feature.ref(f"given/{tip}"), tip)  # a request may be measured from this commit
         connection.git(git, receiver, "push", *flags, _REMOTE, *refspecs)
 

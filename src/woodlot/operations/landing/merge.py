@@ -321,9 +321,13 @@ def _finish(entry: MergeEntry) -> Done | WoodlotError:
     if entry.was_merged_already:
         return Done(feature, f"{feature.name} is in {entry.target} already")
 
+    started_at = time.time()
     try:
         _after_landing(workspace)
     except (WoodlotError, OSError) as error:  # it has landed, whatever happens now
+        if isinstance(error, Killed):  # a git that was killed leaves its lock files
+            for member in workspace.members:
+                git_recovery.clear_locks(member.repository, started_at)
         workspace.fleet.warn(as_error(error).report())
     warnings = entry.warnings + workspace.fleet.take_warnings()
     return Done(feature, f"Merged {feature.name} into {_where_it_landed(workspace)}").with_warnings(warnings)
