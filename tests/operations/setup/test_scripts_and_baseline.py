@@ -32,7 +32,15 @@ def test_hooks_and_scripts_run_in_order_with_their_variables(project, world):
     expected = [
         word for phase in PHASES for word in (f"pre_{phase}", *during.get(phase, []), f"post_{phase}")
     ]
+    # post_merged has a fresh checkout of its own.
+    at = expected.index("post_merged")
+    expected[at : at + 1] = ["setup_script", "post_merged", "cleanup_script"]
     assert [row[0] for row in rows] == expected
+    [(folder, path)] = {(row[1], row[2]) for row in rows[at : at + 3]}
+    assert folder == path != str(login.root)
+    assert rows[at + 1][3:] == ["worktree-login", str(project.root), "main", "true", "main"]
+    del rows[at : at + 3]
+
     first = expected.index("pre_merged") + 1
     [(folder, path)] = {(row[1], row[2]) for row in rows[first : first + len(trial)]}
     assert folder == path != str(login.root) and rows[first + 1][-1] == "main"
