@@ -61,6 +61,15 @@ def project(world):
     return world.project()
 
 
+@pytest.fixture
+def library(project, world):
+    """A repository that the project has as its submodule `lib`."""
+    library = world.project("library", {"version": "1\n"})
+    project.git("submodule", "add", library.root, "lib")
+    project.git("commit", "-qm", "Add the library")
+    return library
+
+
 @pytest.fixture(scope="session")
 def macos_install(tmp_path_factory):
     return install_as_macos(tmp_path_factory.mktemp("macos"))

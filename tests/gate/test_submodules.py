@@ -9,14 +9,6 @@ from support.project import Folder
 from support.web import Web
 
 
-@pytest.fixture
-def library(project, world):
-    library = world.project("library", {"version": "1\n"})
-    project.git("submodule", "add", library.root, "lib")
-    project.git("commit", "-qm", "Add the library")
-    return library
-
-
 def inside(checkout, path="lib"):
     return Folder(checkout.world, checkout.root / path)
 

@@ -110,10 +110,7 @@ def test_a_colleagues_change_to_a_merged_part_shows_in_the_list(github, backend,
 
 @pytest.mark.thorough
 def test_an_emptied_pull_request_that_is_closed_holds_nothing_up(pair, github):
-    pair.shop.git("push", "-q", "origin", "main")
-    github.add_repository(pair.api, "backend")
-    shop, api = pair.approved()
-    shop.woodlot("pr")
+    shop, api = pair.pushed(github)
     shop.woodlot("revise")
     api.write("version", "1\n")
     shop.submit_and_approve()

@@ -8,10 +8,7 @@ from support.github import check_run
 @pytest.fixture
 def pushed(pair, github):
     """A feature whose pull requests are open. Its result is its worktrees, and each one's number."""
-    pair.shop.git("push", "-q", "origin", "main")
-    github.add_repository(pair.api, "backend")
-    shop, api = pair.approved()
-    shop.woodlot("pr")
+    shop, api = pair.pushed(github)
     return shop, api, shop.record["pr"]["number"], api.record["pr"]["number"]
 
 
@@ -117,10 +114,7 @@ def test_nothing_is_pushed_that_needs_unpushed_commits_of_an_unchanged_repositor
 
 @pytest.mark.thorough
 def test_a_part_that_was_taken_back_and_then_merged_on_the_forge_is_reviewed_again(pair, github):
-    pair.shop.git("push", "-q", "origin", "main")
-    github.add_repository(pair.api, "backend")
-    shop, api = pair.approved()
-    shop.woodlot("pr")
+    shop, api = pair.pushed(github)
     shop.woodlot("revise")
     api.write("version", "1\n")
     shop.submit_and_approve()

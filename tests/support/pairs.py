@@ -53,3 +53,11 @@ class Pair:
         shop, api = self.in_review(name)
         shop.approve()
         return shop, api
+
+    def pushed(self, github):
+        """Put both repositories on the fake GitHub, and open an approved feature's pull requests."""
+        self.shop.git("push", "-q", "origin", "main")
+        github.add_repository(self.api, "backend")
+        shop, api = self.approved()
+        shop.woodlot("pr")
+        return shop, api

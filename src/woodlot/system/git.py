@@ -83,6 +83,10 @@ class Git:
         """Return a git for the repository that it finds from `folder`, or for the one that `variables` name."""
         return Git(folder, self.env, variables)
 
+    def in_git_dir(self, git_dir: Path) -> "Git":
+        """Return a git for the refs and objects of a submodule's git directory, whose checkout may be gone."""
+        return self.in_folder(git_dir, GIT_DIR=str(git_dir), GIT_WORK_TREE=str(git_dir))
+
     def with_env(self, **variables: str) -> "Git":
         """Return a copy of this git that also sets these environment variables."""
         return Git(self.folder, self.env, self._extra_env | variables)

@@ -139,8 +139,7 @@ def end_script(script_id: str, *, monitor_pid: int) -> None:
     for _ in range(5):  # a process may start another while it is being ended
         tagged = set(processes.tagged(environment.SCRIPT, script_id))
         descendants = set(processes.descendants(monitor)) | processes.in_sessions({monitor_pid})
-        shared = processes.with_descendants(filter(processes.is_fleet_service, descendants - tagged))
-        remaining = (tagged | descendants) - shared
+        remaining = processes.without_fleet_services(tagged | descendants, tagged)
         if not remaining:
             return
         processes.end(remaining, grace=2)

@@ -212,7 +212,7 @@ def is_known_pushed(copies: Copies, commit: str) -> bool:
         if not has_declared_origin(copies, git_dir):
             continue
         # Only refs are read, which runs nothing that the copy's settings name.
-        refs = copies.git.in_folder(git_dir, GIT_DIR=str(git_dir), GIT_WORK_TREE=str(git_dir))
+        refs = copies.git.in_git_dir(git_dir)
         listing = refs.run("for-each-ref", "--format=%(objectname)", "refs/remotes/origin/", accept=(0, 128))
         tips.update(listing.out.split())
     return _is_reachable(copies, commit, tips)

@@ -15,14 +15,6 @@ def nothing_escapes(world):
     assert not (world.home / "outside").exists()
 
 
-@pytest.fixture
-def library(project, world):
-    library = world.project("library", {"version": "1\n"})
-    project.git("submodule", "add", library.root, "lib")
-    project.git("commit", "-qm", "Add the library")
-    return library
-
-
 def test_a_submodules_hook_at_a_rebuild(project, library, world):
     login = project.new("login")
     git_dir = Folder(world, login.git("-C", "lib", "rev-parse", "--absolute-git-dir"))

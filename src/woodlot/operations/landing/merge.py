@@ -125,14 +125,19 @@ def _run_round(
             else:
                 _prepare_and_land(fleet, unmerged, anyway)
         except (WoodlotError, OSError) as error:  # it is no single feature's error, so it stops them all
-            if isinstance(error, Killed):  # a git that was killed leaves its lock files
-                for member in entries[0].workspace.members:
-                    git_recovery.clear_locks(member.repository, started_at)
+            _clear_locks_if_killed(entries[0].workspace, error, started_at)
             for entry in entries:
                 if entry.is_pending:
                     entry.error = as_error(error)
 
         return [(entry.workspace.feature, _finish(entry)) for entry in entries if not entry.is_pending]
+
+
+def _clear_locks_if_killed(workspace: Workspace, error: Exception, since: float) -> None:
+    """If the error is that of a git which was killed, remove the lock files that it has left."""
+    if isinstance(error, Killed):
+        for member in workspace.members:
+            git_recovery.clear_locks(member.repository, since)
 
 
 def _land_group(entry: MergeEntry, into: str, anyway: bool) -> None:
@@ -325,9 +330,7 @@ def _finish(entry: MergeEntry) -> Done | WoodlotError:
     try:
         _after_landing(workspace)
     except (WoodlotError, OSError) as error:  # it has landed, whatever happens now
-        if isinstance(error, Killed):  # a git that was killed leaves its lock files
-            for member in workspace.members:
-                git_recovery.clear_locks(member.repository, started_at)
+        _clear_locks_if_killed(workspace, error, started_at)
         workspace.fleet.warn(as_error(error).report())
     warnings = entry.warnings + workspace.fleet.take_warnings()
     return Done(feature, f"Merged {feature.name} into {_where_it_landed(workspace)}").with_warnings(warnings)

@@ -69,7 +69,7 @@ def _share(parent: Git, path: str, in_main_checkout: Path, destination: Path, fe
     # The refs are named by commit, since a branch's name can come to clash with another's.
     commits = {git.head(), *git.text("for-each-ref", "--format=%(objectname)", "refs/heads").split()}
     refspecs = [f"{commit}:refs/woodlot/{feature_id}/{commit}" for commit in sorted(commits)]
-    stored = git.in_folder(destination, GIT_DIR=str(destination), GIT_WORK_TREE=str(destination))
+    stored = git.in_git_dir(destination)
     fetch_locally(stored, git.git_dir, *refspecs)
     if (git.git_dir / "shallow").exists():
         _fetch_cut_history(stored, git.git_dir, refspecs, feature_id)

@@ -143,7 +143,7 @@ def stage_surviving_heads(git: Git) -> None:
         git_dir = git.git_dir / "modules" / name
         staged = git.text("--literal-pathspecs", "ls-files", "--stage", "--", path)
         if (git_dir / "HEAD").is_file() and staged.startswith(submodules.POINTER_MODE):
-            stored = git.in_folder(git_dir, GIT_DIR=str(git_dir), GIT_WORK_TREE=str(git_dir))
+            stored = git.in_git_dir(git_dir)
             head = stored.run(
                 "rev-parse", "--quiet", "--verify", "HEAD", accept=programs.ANY_EXIT
             ).out.strip()
