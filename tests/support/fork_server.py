@@ -29,6 +29,7 @@ from support import fork_client, process_title
 from support.fork_client import ForkedProcess, encode_number
 from woodlot.model.features.record import Feature
 from woodlot.model.settings.config import Config
+from woodlot.model.supervisor.jobs import Job
 from woodlot.system import processes, programs, scripts
 
 _BACKGROUND = "woodlot.background"
@@ -202,7 +203,7 @@ def _run_request(address, connection):
     os.environ.clear()
     os.environ.update(env)
     if forks_jobs and process_title.SUPPORTED:
-        _fork_jobs_too(address, supervisors_jobs=module == _BACKGROUND)
+        _fork_jobs_too(address)
 
     if module == _BACKGROUND:
         sys.argv = [_BACKGROUND, *args[len(_JOB_PREFIX) :]]
@@ -240,7 +241,7 @@ class ForkedMonitor(ForkedProcess):
             return super().wait()
 
 
-def _fork_jobs_too(address, *, supervisors_jobs):
+def _fork_jobs_too(address):
     """Make this process get its jobs and scripts' monitors from the server, and not start a new Python for each."""
     real_detach = programs.detach
     real_start_job = programs.start_job
@@ -269,7 +270,8 @@ def _fork_jobs_too(address, *, supervisors_jobs):
         return process
 
     def start_job(args, *, env, log):
-        if not can_fork(args, env):
+        # An agent's set-up must be a child of its runner.
+        if Job.SET_UP in args or not can_fork(args, env):
             return real_start_job(args, env=env, log=log)
         return fork_job(args, env, log)
 
@@ -279,6 +281,5 @@ def _fork_jobs_too(address, *, supervisors_jobs):
         return ForkedMonitor(address, env, log)
 
     programs.detach = detach
+    programs.start_job = start_job
     scripts.start_monitor = start_monitor
-    if supervisors_jobs:  # an agent's set-up is started this way too, and must be a child of its runner
-        programs.start_job = start_job

@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import shutil
 import subprocess
 from contextlib import contextmanager
 from urllib.parse import urlencode, urlsplit
@@ -85,7 +86,7 @@ def chromium(home):
 
     expect.set_options(timeout=_PATIENCE)
     require_marker("browser")
-    path = find_or_skip("chromium")
+    path = shutil.which("chromium-headless-shell") or find_or_skip("chromium")  # the first is lighter
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=path,

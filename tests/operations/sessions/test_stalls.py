@@ -7,8 +7,12 @@ import pytest
 from support.scripted_model import bash
 from support.waiting import until
 
-# It prints nothing, and takes only a part of a core from the other tests.
-COMPUTE = "timeout 100 python3 -c 'import time\nwhile True: sum(range(10**6)); time.sleep(0.1)'"
+# It prints nothing, and uses a fifth of a core however fast that is. woodlot takes a twentieth for busy.
+COMPUTE = """timeout 100 python3 -c 'import time
+while True:
+    until = time.process_time() + 0.025
+    while time.process_time() < until: pass
+    time.sleep(0.1)'"""
 
 
 @pytest.fixture
