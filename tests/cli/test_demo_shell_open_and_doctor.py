@@ -19,7 +19,6 @@ START = {
 
 
 @pytest.mark.parametrize("has_sandbox", cases(True, also=[False]))
-@pytest.mark.thorough
 def test_the_demo_runs_to_the_end_and_leaves_nothing(world, has_sandbox):
     if not has_sandbox:
         hide_bubblewrap(world)

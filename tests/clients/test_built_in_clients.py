@@ -28,7 +28,7 @@ def each(*names, also=()):
     return pytest.mark.parametrize("client", cases(*names, also=also), indirect=True)
 
 
-@each("codex", also=["gemini", "copilot", "claude", "opencode"])
+@each("codex", "gemini", "copilot", "opencode", also=["claude"])  # Claude Code has end-to-end tests
 def test_from_spawn_to_merge_with_the_guard_feedback_and_a_resume(project, model, client):
     project.commit({".gemini/settings.json": '{\n  // the team\'s\n  "ui": {"hideTips": true}\n}\n'})
     project.configure(validation_command="true")
@@ -75,7 +75,6 @@ def test_from_spawn_to_merge_with_the_guard_feedback_and_a_resume(project, model
 
 
 @each("codex", also=["gemini", "opencode", "copilot"])
-@pytest.mark.thorough
 def test_a_dialog_and_an_api_error_need_a_person_but_ready_does_not(project, model, world, client):
     ready = client.shell("woodlot ready")
     login = project.spawn("login", model.cue(ready, client.needs_permission(world)), "--agent", client.name)
@@ -95,7 +94,6 @@ def test_a_dialog_and_an_api_error_need_a_person_but_ready_does_not(project, mod
 
 
 @each("codex", also=["gemini"])
-@pytest.mark.thorough
 def test_the_users_own_settings_stay_in_force_but_cannot_switch_the_guard_off(project, model, world, client):
     probe, rule = client.write_user_settings(Folder(world, world.home))
     (moved := world.root / "moved").mkdir()
@@ -112,7 +110,6 @@ def test_the_users_own_settings_stay_in_force_but_cannot_switch_the_guard_off(pr
     until(lambda: login.show()["tokens"])
 
 
-@pytest.mark.thorough
 def test_a_question_from_gemini_is_no_request_for_permission(project, model, world):
     world.provide("node")
     enable_gemini(world, model, [project.root])
@@ -121,7 +118,6 @@ def test_a_question_from_gemini_is_no_request_for_permission(project, model, wor
 
 
 @each("copilot", also=["opencode"])
-@pytest.mark.thorough
 def test_a_subagent_is_guarded_and_its_end_is_not_the_agents(project, model, world, client):
     push, gate = client.shell("git push"), world.root / "gate"
     waiting = client.shell(f"touch {gate}.reached; until [ -e {gate} ]; do sleep 0.1; done")
@@ -154,7 +150,6 @@ def test_no_call_runs_while_the_hook_is_broken(project, model, world, client):
 
 
 @each("opencode")
-@pytest.mark.thorough
 def test_opencode_is_answered_without_attaching(project, model, world, client):
     options = [{"label": label, "description": label} for label in ("Red", "Blue")]
     asking = Call("question", {"questions": [{"question": "Which?", "header": "Colour", "options": options}]})
@@ -174,7 +169,6 @@ def test_opencode_is_answered_without_attaching(project, model, world, client):
 
 
 @each("copilot")
-@pytest.mark.thorough
 def test_copilot_is_spared_the_question_only_for_what_woodlot_allows(project, model, client):
     login = project.spawn(
         "login", model.cue(client.shell("woodlot diff && woodlot run -- touch x")), "--agent", "copilot"
@@ -191,7 +185,6 @@ def test_copilot_does_not_start_where_the_project_switches_its_hooks_off(project
 
 
 @each("gemini", also=["copilot", "opencode"])
-@pytest.mark.thorough
 def test_a_session_started_by_hand_finishes_its_feature_and_cannot_approve_it(project, model, world, client):
     worktree = project.root / ".claude/worktrees/login"
     work = client.shell(f"woodlot new login && echo v1 > {worktree}/form.py")

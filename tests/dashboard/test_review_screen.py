@@ -40,7 +40,6 @@ async def opened(ui):
     await ui.press("r", then="▾ app.py")
 
 
-@pytest.mark.thorough
 def test_words_hunks_context_search_whitespace_and_folds(project, login):
     async def story(ui):
         await opened(ui)
@@ -90,7 +89,6 @@ def test_side_by_side_when_it_is_wide_and_the_file_list_follows(project, login):
     pilot_dashboard(project, story, size=(200, 50))
 
 
-@pytest.mark.thorough
 def test_comments_survive_quitting_and_can_be_edited_and_deleted(project, login):
     async def write(ui):
         await opened(ui)

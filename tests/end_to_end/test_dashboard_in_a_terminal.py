@@ -3,15 +3,12 @@
 import re
 import time
 
-import pytest
-
 from support.scripted_model import bash, question, write
 from support.waiting import until
 
 FORM = "def login(name):\n    user = find(name)\n    return start(user)\n"
 
 
-@pytest.mark.thorough
 def test_allow_answer_comment_drop_see_only_the_fix_and_land(project, model, world):
     project.configure(validation_command="python3 -m py_compile form.py", baseline_command="")
     project.commit({".gitignore": "__pycache__/\n"})
@@ -68,7 +65,6 @@ def test_allow_answer_comment_drop_see_only_the_fix_and_land(project, model, wor
     assert bells(written) == 4  # two questions and two rounds
 
 
-@pytest.mark.thorough
 def test_it_writes_nothing_while_nothing_changes(project, world):
     project.in_review("login", {"form.py": FORM})
     project.agent("busy", "echo awake; sleep 600")
@@ -94,7 +90,6 @@ def test_it_writes_nothing_while_nothing_changes(project, world):
     assert written.stat().st_size and bells(written) == 0
 
 
-@pytest.mark.thorough
 def test_the_editor_opens_at_the_cursor_and_the_next_review_follows_an_answer(project, world):
     login = project.in_review("login", {"form.py": FORM})
     project.in_review("cart", {"cart.py": "items = []\n"})

@@ -16,7 +16,6 @@ def forks_jobs():
 
 
 @pytest.mark.client
-@pytest.mark.thorough
 def test_an_agent_works_on_a_host_through_a_cut_line_and_lands_from_here(project, host, world):
     world.env["SECRET_KEY"] = "hunter2"
     notices, key = world.root / "notices", world.root / "signing-key"

@@ -36,7 +36,6 @@ def test_a_session_started_by_hand_is_led_back_and_guarded_after_every_kind_of_r
     assert not project.has("stray.py")
 
 
-@pytest.mark.thorough
 def test_clear_keeps_the_hold_and_slash_resume_leads_back(project, model, world):
     project.woodlot("init")
     new = bash("woodlot new login")
@@ -100,7 +99,6 @@ def test_a_spawned_agent_stays_guarded_when_the_settings_are_deleted_or_disabled
     ) and "is in the main checkout" in model.result_of(second)
 
 
-@pytest.mark.thorough
 def test_list_warns_of_an_agent_whose_hook_is_silent(project, model, world):
     untrusted = world.project("untrusted")  # Claude Code stops at its trust dialog, where no hook fires
     untrusted.spawn("login", "A task")
@@ -108,7 +106,6 @@ def test_list_warns_of_an_agent_whose_hook_is_silent(project, model, world):
 
 
 @pytest.mark.needs("bwrap", "socat")
-@pytest.mark.thorough
 def test_ready_and_revise_work_from_claude_codes_own_sandbox(project, model, world):
     (world.home / ".claude").mkdir(exist_ok=True)
     sandbox = {"enabled": True, "allowUnsandboxedCommands": False, "enableWeakerNestedSandbox": True}

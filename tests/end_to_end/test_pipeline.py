@@ -1,6 +1,5 @@
 """The real Claude Code, through the five stages."""
 
-import pytest
 
 from support.scripted_model import bash
 from support.waiting import until
@@ -8,7 +7,6 @@ from support.waiting import until
 STAGES = ["brainstorm", "plan", "work", "review", "simplify"]
 
 
-@pytest.mark.thorough
 def test_five_stages_with_a_pause_after_the_plan(project, model, world):
     project.configure(stages={"review": {"prompt": "Review {name} our way."}})
     ready, repeat, escape = bash("woodlot ready"), bash("woodlot ready"), bash("woodlot revise")
@@ -63,7 +61,6 @@ def test_in_the_foreground_without_tmux_the_next_stage_arrives_through_the_hook(
     terminal.shows("[exit ")
 
 
-@pytest.mark.thorough
 def test_the_settings_move_the_pause(project, model):
     project.configure(stages={"plan": {"pause": False}, "work": {"pause": True}})
     script = model.cue(*(step for _ in range(3) for step in (bash("woodlot ready"), "Done.")))

@@ -1,6 +1,5 @@
 """The real Claude Code and the real gh, from approval to merged on GitHub."""
 
-import pytest
 
 from support.github import check_run
 from support.scripted_model import bash
@@ -16,7 +15,6 @@ LOG = """\
 """
 
 
-@pytest.mark.thorough
 def test_failing_ci_reaches_the_agent_and_the_fix_is_reviewed_before_it_is_pushed(
     project, model, github, world
 ):

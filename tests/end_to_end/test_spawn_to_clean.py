@@ -1,6 +1,5 @@
 """The real Claude Code, in real tmux, from spawn to clean."""
 
-import pytest
 
 from support.project import CONFIG
 from support.scripted_model import bash, write
@@ -103,7 +102,6 @@ def test_a_failed_check_goes_back_to_the_agent_three_times_then_blocks(project, 
     assert login.record["status"] == "active"
 
 
-@pytest.mark.thorough
 def test_a_slow_check_is_joined_by_a_repeat_and_answers_as_a_message(project, model, world):
     release, runs = world.root / "release", world.root / "runs"
     project.configure(

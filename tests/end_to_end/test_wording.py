@@ -61,7 +61,6 @@ def test_the_daily_commands(shop, world):
     matches_snapshot("daily", "\n".join(said), world)
 
 
-@pytest.mark.thorough
 def test_the_screens(shop, world):
     world.env["USER"] = "ada"
     shop.in_review("login", {"form.py": "def login():\n    return True\n"})

@@ -13,7 +13,6 @@ from woodlot.forges.catalog import forge_at
 from woodlot.system.remotes import ForgeRepository
 
 
-@pytest.mark.thorough
 def test_the_real_claude_code_takes_an_issue_to_merged_and_the_next_starts(project, model, gitea, world):
     first = bash("echo \"v1 $GITEA_TOKEN\" > form.py && woodlot ready -m 'Add a form'")
     fix = bash("echo v2 > form.py && woodlot ready -m Fix")
@@ -58,7 +57,6 @@ def test_a_token_goes_only_to_an_accepted_server_and_a_wrong_one_loses_nothing(p
     assert gitea.pull(1)["title"] == "WIP: Add login"
 
 
-@pytest.mark.thorough
 def test_every_page_of_statuses_counts_also_after_a_rename(project, gitea):
     login = project.approved("login", {"form.py": "v1\n"})
     gitea.call("PATCH", "", name=gitea.path.rpartition("/")[2] + "-renamed")
@@ -75,7 +73,6 @@ def test_every_page_of_statuses_counts_also_after_a_rename(project, gitea):
     assert login.record["pr"]["ciStatus"] == "unknown" and "no repository" in login.record["pr"]["problem"]
 
 
-@pytest.mark.thorough
 def test_a_failed_jobs_own_log_goes_to_the_agent(project, gitea):
     job = "{runs-on: any, steps: [{run: make}]}"
     project.commit({".gitea/workflows/ci.yml": f"on: pull_request\njobs:\n  lint: {job}\n  test: {job}\n"})
@@ -160,7 +157,6 @@ def test_a_green_check_does_not_hide_an_invalid_workflow_that_someone_else_pushe
     assert login.record["pr"]["ciStatus"] == "failing"
 
 
-@pytest.mark.thorough
 def test_a_look_is_bounded_and_a_server_that_fails_has_said_nothing(project, gitea, world):
     with GiteaProxy(gitea) as front:
         project.configure(land="pr", forge="gitea", forge_url=front.url)
@@ -187,7 +183,6 @@ def test_a_look_is_bounded_and_a_server_that_fails_has_said_nothing(project, git
     assert "could not be reached" in login.record["pr"]["problem"] and login.record["approval"]
 
 
-@pytest.mark.thorough
 def test_from_a_fork_and_with_the_same_comment_twice(project, gitea):
     fork = gitea.call("POST", "forks", "reviewer", name=f"{gitea.path.rpartition('/')[2]}-fork")["clone_url"]
     project.git("remote", "rename", "origin", "upstream")

@@ -78,7 +78,6 @@ def test_a_reply_in_part_is_unknown(green, github):
     assert looked(green) == ("unknown", "the forge's reply is incomplete")
 
 
-@pytest.mark.thorough
 def test_a_restack_that_is_rejected_calls_the_person(project, github):
     project.configure(land="pr")
     project.git("push", "-q", "origin", "main")
@@ -169,7 +168,6 @@ def test_one_request_serves_fifty_pull_requests(login, github, world):
 
 
 @pytest.mark.parametrize("colleague_has_pushed", [False, True])
-@pytest.mark.thorough
 def test_a_restack_keeps_others_commits_and_unanswered_comments(project, login, github, colleague_has_pushed):
     login.woodlot("pr")  # these start from the local branch, as `land` is "merge"
     ui = project.approved("ui", {"ui.py": "v1\n"}, "--base", "login")

@@ -8,7 +8,7 @@ import pytest
 
 from support import faults
 from support.stress.run import Stress
-from support.thorough import THOROUGH, cases
+from support.thorough import THOROUGH
 
 WORK = {"form.py": "v1\n", "README.md": "edited\n", "deep/er/file.py": "x\n"}
 
@@ -79,7 +79,7 @@ def outcome(project, world):
     }
 
 
-@pytest.mark.parametrize("fault", cases("kill", also=["full"]))
+@pytest.mark.parametrize("fault", ["kill", "full"])
 @pytest.mark.parametrize(
     "prepare",
     [before_new, before_approve, before_merge, before_update, before_clean, before_abandon, before_restore],

@@ -51,7 +51,7 @@ class Folder:
         for name, text in files.items():
             self.write(name, text, executable=name.endswith(".sh"))
         self.git("add", "--", *files)
-        self.git("commit", "-q", "-m", message)
+        self.git("-c", "maintenance.auto=false", "commit", "-q", "-m", message)  # which spares a process
         return self.git("rev-parse", "HEAD")
 
     def woodlot(self, *args, **options):

@@ -23,7 +23,6 @@ PIXEL = base64.b64decode(
 
 
 @pytest.mark.parametrize("size", cases("phone", also=["desktop"]))
-@pytest.mark.thorough
 def test_a_whole_feature_with_the_real_claude_code(project, model, world, browser, size):
     project.configure(
         validation_command="true", agents={"claude": {"args": ["--permission-mode", "acceptEdits"]}}
@@ -142,7 +141,6 @@ def test_a_link_pairs_once_and_the_page_says_when_it_is_cut_off_or_forgotten(pro
         expect(page.get_by_role("heading", name="login")).to_be_visible()
 
 
-@pytest.mark.thorough
 def test_the_terminals_keys_work_and_a_newer_request_is_never_swapped_in(project, browser):
     lines = [f"value_{number} = {number}\n" for number in range(60)]
     project.commit({"a.py": "".join(lines), "spaced.txt": "one two\n"})
@@ -228,7 +226,6 @@ def test_what_an_agent_wrote_stays_inert_and_images_are_shown_before_and_after(p
         expect(page).to_have_title(f"(1) Review {feature.name} · woodlot")
 
 
-@pytest.mark.thorough
 def test_the_queue_and_the_attempts(project, browser):
     workers = Workers(project)
     workers.spawn("try", "A task", "--attempts", "2")
@@ -256,7 +253,6 @@ def test_the_queue_and_the_attempts(project, browser):
         assert "And a test" in workers.prompt("later")
 
 
-@pytest.mark.thorough
 def test_the_demo_in_the_browser(world, browser):
     demo = world.start("woodlot", "demo", "--web")
     link = next(found[0] for line in demo.stdout if (found := re.search(r"http\S+#pair=\S+", line)))
@@ -275,7 +271,6 @@ def test_the_demo_in_the_browser(world, browser):
     assert demo.wait(60) == 0 and not world.fleet.exists() and list(world.scratch.iterdir()) == []
 
 
-@pytest.mark.thorough
 def test_a_reworded_message_survives_a_reload_and_gives_way_to_one_that_was_approved(project, browser):
     login = project.in_review("login", {"a.py": "x = 1\n"})
     proposed, web = login.request()["message"].strip(), Web(project)
@@ -313,7 +308,6 @@ def test_a_review_names_its_repository_and_a_replaced_message_and_leads_to_no_ot
         page.get_by_role("heading", name="Inbox").wait_for()
 
 
-@pytest.mark.thorough
 def test_a_conflict_is_said_before_an_approval_and_an_update_sends_it_back(project, browser):
     login, web = project.in_review("login", {"a.py": "x = 1\n"}), Web(project)
     project.commit({"a.py": "x = 2\n"})
@@ -333,7 +327,6 @@ def cut_off(route):
     route.fulfill(body='[{"path": ')
 
 
-@pytest.mark.thorough
 def test_a_broken_line_is_said_and_leaves_the_screen_truthful(project, browser):
     project.in_review("login", {"a.py": "x = 1\n"})
     web = Web(project)
@@ -353,7 +346,6 @@ def test_a_broken_line_is_said_and_leaves_the_screen_truthful(project, browser):
         )
 
 
-@pytest.mark.thorough
 def test_hidden_tabs_keep_count_and_leave_the_browsers_connections_free(project, browser):
     login, web = project.new("login", {"a.py": "x = 1\n"}), Web(project)
     with paired_page(browser, web) as page:

@@ -3,7 +3,7 @@
 It reads a commit and not a worktree, because an agent can edit its worktree.
 """
 
-from woodlot.model.checks.toolchains import Commands, Folder, detect
+from woodlot.model.checks.toolchains import Commands, Folder, detect, may_be_project
 from woodlot.system import files, programs
 from woodlot.system.git import Git
 
@@ -17,7 +17,7 @@ def detect_commands(git: Git, commit: str, *, own_check: bool = False) -> Comman
     for row in git.list_tree(commit):
         details, name = row.split("\t", 1)
         top_names.append(name)
-        if " tree " in details:
+        if " tree " in details and may_be_project(name):
             names_by_folder[name] = []
 
     if names_by_folder:

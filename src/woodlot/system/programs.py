@@ -95,8 +95,9 @@ def run(
     Any exit code outside `accept` raises, so that a failure cannot be mistaken for an answer.
     """
     pipe = subprocess.PIPE
+    source = pipe if stdin else subprocess.DEVNULL
     try:
-        child = _Child(args, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe)
+        child = _Child(args, cwd=cwd, env=env, stdin=source, stdout=pipe, stderr=pipe)
     except FileNotFoundError:
         if not cwd.is_dir():
             raise NotFound(

@@ -21,7 +21,6 @@ def slurm(running_cluster, world):
     return running_cluster
 
 
-@pytest.mark.thorough
 def test_a_train_of_four_is_one_job_that_gets_the_tree_and_none_of_the_persons_environment(
     project, slurm, world
 ):
@@ -58,7 +57,6 @@ def test_a_train_of_four_is_one_job_that_gets_the_tree_and_none_of_the_persons_e
     assert not (world.root / (world.root / "place").read_text().strip()).exists()
 
 
-@pytest.mark.thorough
 def test_the_baseline_and_ready_run_there_too(project, slurm):
     project.configure(check_runner=["srun"], validation_command='test -n "$SLURM_JOB_ID" && ! ls bad')
     before = len(slurm.jobs())
@@ -88,7 +86,6 @@ def test_a_cancelled_job_has_not_passed_though_it_exits_0_and_the_approval_stays
     assert "form.py" not in project.files_on("main") and login.show()["state"] == "approved"
 
 
-@pytest.mark.thorough
 def test_the_queue_is_not_timed_but_the_check_is(project, slurm, world):
     login = project.new("login", {"form.py": "v1"})
     project.configure(

@@ -81,7 +81,6 @@ def test_dev_forwards_its_port(controller, project, host):
     assert project.json("show", "login")["devUrl"] is None
 
 
-@pytest.mark.thorough
 def test_the_dashboard_and_the_web_page_show_it(controller, project, world):
     there = controller.in_review("login", {"form.py": "v1\n"})
     project.woodlot("send", "login", "On its screen")
@@ -124,7 +123,6 @@ def test_settings_travel_as_accepted_and_ignored_files_only_by_choice(controller
     assert "nobody has accepted" in project.refuses("spawn", "three", "--host", "box")
 
 
-@pytest.mark.thorough
 def test_auto_takes_the_host_with_most_room_and_the_rest_wait(controller, project, host, world):
     other = Host(world, "other")
     try:

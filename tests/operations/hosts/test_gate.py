@@ -102,7 +102,6 @@ def test_a_fetched_request_is_read_approved_and_merged_while_its_host_is_away(co
     assert "late.py changed after the merge" in project.output("clean", "login")
 
 
-@pytest.mark.thorough
 def test_a_clash_goes_back_with_the_new_base_and_an_approval_outlives_a_clean_update(
     controller, project, host
 ):
@@ -175,7 +174,6 @@ def test_an_agent_gains_nothing_by_naming_a_host(controller, project, host):
     ] == ["agent"]
 
 
-@pytest.mark.thorough
 def test_the_merge_hooks_see_the_change_and_not_the_main_checkout(controller, project, world):
     controller.configure(
         setup_script="test ! -e ~/.gitconfig",
@@ -205,7 +203,6 @@ def test_a_request_that_is_withdrawn_there_does_not_ride_in_anothers_train(contr
     assert (first.wait(), second.wait()) == (0, 1) and not project.has("form.py")
 
 
-@pytest.mark.thorough
 def test_each_feature_updates_from_its_own_base(controller, project, host):
     project.remote("origin")
     project.git("branch", "release")

@@ -92,7 +92,6 @@ def test_a_message_that_is_cut_off_is_not_doubled_by_a_repeat(controller, projec
 
 
 @pytest.mark.browser
-@pytest.mark.thorough
 def test_a_review_without_the_host_shows_the_last_request_and_says_so(controller, project, host, world):
     there = controller.in_review("login", {"form.py": "v1", "stray": "x"})
     project.json("review", "login")

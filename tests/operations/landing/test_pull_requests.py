@@ -136,7 +136,6 @@ def test_all_pages_count_and_a_failure_goes_back_once_per_commit_and_check(proje
     assert "deploy says so" in opened.unsent_messages()[1] and "lint" not in opened.unsent_messages()[1]
 
 
-@pytest.mark.thorough
 def test_after_three_rounds_it_is_blocked(project, github, opened):
     for attempt in range(4):
         github.checks[github.head()] = [check_run("test", "FAILURE")]

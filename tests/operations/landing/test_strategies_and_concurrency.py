@@ -12,7 +12,6 @@ def subjects(project, revisions="main"):
     return project.git("log", "--first-parent", "--format=%s", revisions).split("\n")
 
 
-@pytest.mark.thorough
 def test_8_merges_at_once_all_land_around_an_unrelated_edit(project):
     project.configure(validation_command="true")
     names = [project.approved(f"f{number}", {f"f{number}.py": "x\n"}).name for number in range(8)]
@@ -30,7 +29,6 @@ def test_8_merges_at_once_all_land_around_an_unrelated_edit(project):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux is known to serve a lock's waiters in order")
-@pytest.mark.thorough
 def test_waiting_merges_land_in_order_of_arrival(project, world):
     gate = world.root / "go"
     project.configure(

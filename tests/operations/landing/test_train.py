@@ -23,7 +23,7 @@ def failing_on_main(number):
     return lambda at: {"app.needs": "second"} if at == number else {}
 
 
-@pytest.mark.parametrize("strategy", cases("squash", also=["merge", "rebase"]))
+@pytest.mark.parametrize("strategy", ["merge", "squash", "rebase"])
 def test_features_land_with_one_run_and_one_move_each_as_its_own_commit(project, strategy):
     counted = CountedProject(project, merge_strategy=strategy)
     names, moves = counted.approved(8 if strategy == "merge" else 3), len(tips(project))
@@ -35,7 +35,6 @@ def test_features_land_with_one_run_and_one_move_each_as_its_own_commit(project,
 
 
 @pytest.mark.parametrize("culprit", cases(4, also=[0, 1, 2, 3, 5, 6, 7]))
-@pytest.mark.thorough
 def test_a_culprit_among_8_is_found_in_6_runs_and_the_rest_land(project, culprit):
     counted = CountedProject(project)
     names = counted.approved(8, failing_on_main(culprit))
@@ -146,7 +145,6 @@ def test_when_the_target_alone_fails_all_keep_their_approval(project):
     assert all(project.feature(name).record["approval"] for name in names)
 
 
-@pytest.mark.thorough
 def test_commands_that_are_waiting_share_a_run(project, world):
     counted = CountedProject(
         project, also='test -z "$MERGE_TARGET" || until test -e ~/go; do sleep 0.1; done'

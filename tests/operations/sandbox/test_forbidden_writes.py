@@ -2,10 +2,13 @@
 
 import os
 import socket
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from support.project import Folder, Project
+from support.sandbox import run_as_agent
 from support.thorough import cases
 from support.waiting import until
 
@@ -247,6 +250,18 @@ def test_without_the_sandbox_every_attempt_does_its_harm(world):
     changed, found_secret = changes_made(world, by_check, confine="never")
     harmless = [name for name in ATTEMPTS if not any(path.startswith(name) for path in changed)]
     assert harmless == [] and found_secret
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/shm"), reason="there is no /dev/shm")
+def test_a_repository_in_shared_memory_is_protected_too(project, world):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        known = Project.create(world, Path(folder, "library"), {"version": "1\n"}, "main")
+        known.woodlot("init", "--yes")
+
+        output = run_as_agent(project, f"touch {folder}/beside; echo 2 > {known.root}/version")
+
+        assert world.refusal in output and known.read("version") == "1\n"
+        assert Path(folder, "beside").exists()
 
 
 def test_set_up_is_confined_on_a_branch_that_is_a_features(project, world):

@@ -41,7 +41,6 @@ def test_at_a_permission_dialog_it_is_blocked_one_notice_goes_out_and_a_send_wai
     assert until(lambda: model.times_received("Are you there?")) == 1
 
 
-@pytest.mark.thorough
 def test_a_question_and_an_api_error_block_and_clear_by_themselves(project, model, notices):
     login = project.spawn("login", model.cue("Shall it have a title?"), *ASKING)
     assert login.wait_for(state="needs input")["reason"] == "it stopped and said: Shall it have a title?"
@@ -61,7 +60,6 @@ def test_a_question_and_an_api_error_block_and_clear_by_themselves(project, mode
     until(lambda: notices()[-1] == "login: needs review")
 
 
-@pytest.mark.thorough
 def test_a_message_waits_behind_half_typed_text_and_survives_a_split_and_copy_mode(project, model, world):
     login = project.spawn("login", model.cue("Hello."), *ASKING)
     login.wait_for(activity="idle", status="blocked")
@@ -80,7 +78,6 @@ def test_a_message_waits_behind_half_typed_text_and_survives_a_split_and_copy_mo
     assert login.record["status"] != "crashed"
 
 
-@pytest.mark.thorough
 def test_after_a_reboot_resume_all_restores_every_conversation(project, model, world):
     words = {"login": "heron", "cache": "otter"}
     features = [
@@ -115,7 +112,6 @@ def test_after_a_reboot_resume_all_restores_every_conversation(project, model, w
     assert world.tmux("capture-pane", "-p", "-t", "=woodlot-login:").strip() == "unrelated"
 
 
-@pytest.mark.thorough
 def test_fresh_starts_over_and_so_does_a_lost_conversation(project, model, world):
     project.woodlot("new", "login", "Add a heron")
     login = project.feature("login")

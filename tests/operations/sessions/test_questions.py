@@ -56,7 +56,6 @@ def test_an_answer_reaches_the_question_that_it_names_and_no_other(project, mode
     assert [deed["action"] for deed in project.json("history", "login")].count("answer") == 2
 
 
-@pytest.mark.thorough
 def test_an_answer_in_the_pane_wins_and_a_late_one_is_refused(project, model, world):
     slow = bash(f'python3 -c \'open("ran", "w")\'; until test -f {world.root}/go; do sleep 0.1; done')
     login = project.spawn("login", model.cue(slow, make("next")), *ASKING)
@@ -76,7 +75,6 @@ def test_an_answer_in_the_pane_wins_and_a_late_one_is_refused(project, model, wo
     assert not login.has("next")
 
 
-@pytest.mark.thorough
 def test_several_questions_in_one_dialog_and_a_plan(project, model, world):
     asks = question(
         ("Which colour?", "Red", "Blue"), ("Which sizes?", "S", "M", "L"), ("Its name?", "A", "B")
@@ -126,7 +124,6 @@ def test_dialogs_side_by_side_are_answered_one_by_one(project, model, world):
     assert "in one" in until(lambda: model.result_of(reads[0])) and "refused" in model.result_of(reads[1])
 
 
-@pytest.mark.thorough
 def test_a_subagent_is_answered_from_afar_and_its_dialog_opens_for_someone_who_attaches(
     project, model, world
 ):
@@ -191,7 +188,6 @@ def test_ask_prints_the_answer_and_the_tree_stays_frozen(project, model, in_revi
     assert "did not answer: API Error" in project.refuses("ask", "login", model.cue(Failure(400)))
 
 
-@pytest.mark.thorough
 def test_the_tree_stays_frozen_for_the_whole_turn_though_the_asker_has_left(project, model, in_review):
     asking, reopen = [], bash("woodlot revise")
 

@@ -5,7 +5,6 @@ import signal
 from contextlib import suppress
 
 import psutil
-import pytest
 
 from support.scripted_model import bash
 from support.waiting import until
@@ -56,7 +55,6 @@ def test_an_agent_that_dies_is_crashed_with_its_exit_code(project, model, world)
     assert "Noted." in (login.folder / "last-screen").read_text()
 
 
-@pytest.mark.thorough
 def test_send_delivers_text_that_a_terminal_or_the_client_would_act_on(project, model):
     idle_agent(project, model)
     project.woodlot("send", "login", "exit")

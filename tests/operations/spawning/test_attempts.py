@@ -1,6 +1,5 @@
 """Several attempts at one task."""
 
-import pytest
 
 from support.dashboard import pilot_dashboard
 from support.scripted_model import bash
@@ -58,7 +57,6 @@ def test_an_attempt_that_cannot_be_removed_is_named(project, world):
     ]
 
 
-@pytest.mark.thorough
 def test_the_dashboard_shows_the_queue_and_the_attempts(project, world):
     workers = Workers(project, held=True)
     workers.spawn("try", "A task", "--attempts", "2")

@@ -5,7 +5,6 @@ import random
 from contextlib import suppress
 
 import psutil
-import pytest
 
 from support.scripted_model import Failure, bash
 from support.waiting import until
@@ -116,7 +115,6 @@ def test_the_cap_holds_for_new_work_and_for_feedback_and_review_frees_a_place(pr
     assert "Once more" in workers.prompt("a")
 
 
-@pytest.mark.thorough
 def test_at_a_usage_limit_none_of_that_kind_starts_and_the_agent_goes_on_by_itself(project, model, world):
     workers = Workers(project)
     world.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
@@ -131,7 +129,6 @@ def test_at_a_usage_limit_none_of_that_kind_starts_and_the_agent_goes_on_by_itse
     until(lambda: "later" in world.registry()["features"], workers.explain)
 
 
-@pytest.mark.thorough
 def test_a_limit_that_an_agent_met_in_review_holds_the_queue_only_for_its_time(project, model, world):
     world.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
     limit = Failure(429, "Usage limit reached. Try again in 2 seconds.")
@@ -168,7 +165,6 @@ def test_wait_ends_at_a_need_or_a_state_and_says_when_that_cannot_come(project):
     assert project.json("wait", "cart")[0]["state"] == "abandoned"
 
 
-@pytest.mark.thorough
 def test_twelve_tasks_land_under_a_cap_of_three_through_kills_and_a_reboot(project, world):
     workers, chance = Workers(project, held=True, max_agents=3), random.Random(18)
     after = {

@@ -46,7 +46,6 @@ def reboot(project):
         ("slfg", "! ls work.txt", "checks failed"),
     ],
 )
-@pytest.mark.thorough
 def test_one_that_waited_for_a_person_stays_stopped_until_they_answer(project, mode, check, state):
     stages = {"brainstorm": {"pause": True}}
     from_the_queue(project, f"login Task --mode {mode}", "busy", validation_command=check, stages=stages)

@@ -78,7 +78,6 @@ def test_a_custom_agent_is_briefed_and_takes_messages(project):
     )
 
 
-@pytest.mark.thorough
 def test_an_agent_that_exits_after_each_prompt_is_run_for_every_stage_and_for_feedback(project):
     login = project.spawn("login", "A task", "--agent", "one-shot", "--mode", "phased", "--confine")
     login.wait_for(state="paused", activity="stopped")

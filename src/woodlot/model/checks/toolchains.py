@@ -234,12 +234,17 @@ def declares_dependencies(path: str) -> bool:
     return any(f"/{path}".endswith(f"/{name}") for name in _DEPENDENCY_FILES)
 
 
+def may_be_project(folder_name: str) -> bool:
+    """Whether a folder at the top of a repository may hold a project of its own."""
+    return not _NOT_PROJECTS.fullmatch(folder_name)
+
+
 def detect(top: Folder, below: Sequence[Folder]) -> Commands:
     """Return a repository's commands, given its top folder and the folders directly below it.
 
     A toolchain at the top covers its own workspace. One that is not there is looked for one folder down.
     """
-    subfolders = [folder for folder in below if not _NOT_PROJECTS.fullmatch(folder.path)]
+    subfolders = [folder for folder in below if may_be_project(folder.path)]
     projects: list[tuple[str, Commands]] = []
     for detect_toolchain in _TOOLCHAINS:
         commands = detect_toolchain(top)

@@ -28,7 +28,7 @@ from woodlot.system.files import TEMPORARY
 from woodlot.system.fork_point import commits_made, fork_point
 from woodlot.system.git import Git, null_terminated
 from woodlot.system.git_damage import find_damage
-from woodlot.system.snapshot import Snapshot, raw_diff, snapshot, stage
+from woodlot.system.snapshot import Entry, Snapshot, raw_diff, snapshot, stage
 from woodlot.system.worktrees import command_to_return_to_branch
 
 LARGE_FILE_BYTES = 20_000_000
@@ -489,15 +489,21 @@ class Workspace:
             if path.endswith("/") and not self.generated_files.unchanged(path)
         ]
 
+    def index_differences(self, tree: str) -> list[Entry]:
+        """Return an entry for each path at which the worktree's index differs from `tree`."""
+        return raw_diff(self.git, "diff-index", "--cached", tree)
+
     def stage(self, tree: str) -> None:
         """Make the index match `tree`, and record which new files woodlot staged."""
         admin_dir = ownership.own_admin_dir(self.feature)
         if admin_dir:
             git_recovery.clear_index_lock(admin_dir)
+        differences = self.index_differences(tree)
+        if not differences:
+            return
+
         # Those that the index lacks are the files that woodlot adds, and not the agent.
-        added = [
-            entry.path for entry in raw_diff(self.git, "diff-index", "--cached", "--diff-filter=D", tree)
-        ]
+        added = [entry.path for entry in differences if entry.status == "D"]
         if added:
             self.files.save_staged(self.files.staged().union(added))
         stage(self.git, tree)

@@ -135,7 +135,7 @@ def submit(
     for member in workspace.members:
         member.require_worktree()
     stop_own_check_ahead(workspace)  # it starts again when the feature's lock is free
-    save_checkpoint(workspace, "ready", staged_too=True)
+    before_gate = save_checkpoint(workspace, "ready", staged_too=True)
     target_stamp = targets_stamp(member.feature for member in workspace.members)
     requests = freeze_all(workspace, message, anyway=anyway, keep_in_review=keep_in_review)
     for member in workspace.members:
@@ -165,7 +165,9 @@ def submit(
     if wants_check_ahead or (is_entering_review and workspace.config.reviewer):
         wake_supervisor(workspace.fleet)
     request_evidence_for_review(workspace)
-    save_checkpoint(workspace, "ready")
+    is_request_saved = before_gate is not None and before_gate.tree == requests[workspace].tree
+    if not is_request_saved or workspace.others:  # a hook or the check may have changed files
+        save_checkpoint(workspace, "ready")
     if is_entering_review:
         for member in workspace.members:
             scripts.run_post_hook(member, Phase.REVIEW)

@@ -163,7 +163,7 @@ def _only_in_index(workspace: Workspace, tree: str) -> list[Entry]:
     staged = staged_files(workspace.git)
     if not staged:
         return []
-    differing = {entry.path for entry in raw_diff(workspace.git, "diff-index", "--cached", tree)}
+    differing = {entry.path for entry in workspace.index_differences(tree)}
     return [
         entry for entry in staged if entry.path in differing and not _not_worth_saving(workspace, entry.path)
     ]

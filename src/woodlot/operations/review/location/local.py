@@ -86,7 +86,7 @@ class LocalWorktree:
         workspace = self._workspace
         git = workspace.git
         head = git.head()
-        if git.status():  # the index is about to be replaced
+        if workspace.index_differences(review.tree):  # the index is about to be replaced
             save_checkpoint(workspace, "before the approval", staged_too=True)
 
         if head != commit:
