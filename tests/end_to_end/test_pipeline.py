@@ -1,6 +1,5 @@
 """The real Claude Code, through the five stages."""
 
-
 from support.scripted_model import bash
 from support.waiting import until
 

@@ -1,6 +1,5 @@
 """The real Claude Code and the real gh, from approval to merged on GitHub."""
 
-
 from support.github import check_run
 from support.scripted_model import bash
 from support.waiting import until

@@ -1,6 +1,5 @@
 """The real Claude Code, in real tmux, from spawn to clean."""
 
-
 from support.project import CONFIG
 from support.scripted_model import bash, write
 from support.waiting import until

@@ -97,7 +97,8 @@ def json_of_a_days_work(world):
     run("show nothing", code=1)
     for line in ("clean login", "abandon cart", "gc", "restore cart", "events", "doctor", "uninstall"):
         run(line, code=None)
-    return found
+    # A feature lists a process only if a background job happens to be at work in it.
+    return {(path, kind) for path, kind in found if ".processes[]" not in path}
 
 
 def test_every_released_json_key_is_still_there_with_its_type(release, world, tmp_path_factory):

@@ -1,13 +1,15 @@
 """Starting woodlot's commands by forking a process that has imported it, since imports are most of their time.
 
-Each command is still a process of its own, with its own session, folder, environment and pipes.
-The process that forks is fork_server.py.
+A `ForkedCommand` is a process of its own, with its own session, folder, environment and pipes. The process that forks
+is fork_server.py. A `LoopedCommand` saves the fork too, which is half of what is left: see command_loop.py.
 """
 
 import atexit
+import marshal
 import os
 import selectors
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -20,6 +22,7 @@ from support.fork_client import ForkedProcess
 
 _TESTS = Path(__file__).parents[1]
 _server_lock = threading.Lock()
+_idle_loops = []
 
 
 def server_address():
@@ -82,6 +85,63 @@ class ForkedCommand(ForkedProcess):
             assert self.poll(timeout) is not None, f"{self.args} has not ended"
         finally:
             self.close()
+        return os.fsdecode(stdout), os.fsdecode(stderr)
+
+
+class _Loop:
+    """A process that runs command_loop.py, and the socket to it."""
+
+    def __init__(self):
+        self.requests, its_end = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with its_end, open(os.devnull, "wb") as nowhere:
+            streams = [its_end.fileno(), nowhere.fileno(), nowhere.fileno()]
+            self.process = ForkedProcess(
+                server_address(),
+                "support.command_loop",
+                [],
+                cwd="/",
+                env={},
+                streams=streams,
+                forks_jobs=True,
+                attached=True,
+            )
+
+    def close(self):
+        """End the process."""
+        self.requests.close()
+        self.process.close()
+
+
+class LoopedCommand:
+    """A command that takes no input, in a process that may have run others. `communicate` is that of `Popen`."""
+
+    def __init__(self, args, *, cwd, env):
+        try:
+            self._loop = _idle_loops.pop()
+        except IndexError:
+            self._loop = _Loop()
+        self.returncode = None
+
+        self._stdout, stdout_write = os.pipe()
+        self._stderr, stderr_write = os.pipe()
+        streams = [os.open(os.devnull, os.O_RDONLY), stdout_write, stderr_write]
+        request = marshal.dumps(([str(word) for word in args], str(cwd), env))
+        socket.send_fds(self._loop.requests, [request], streams)
+        for descriptor in streams:
+            os.close(descriptor)
+
+    def communicate(self, timeout):
+        loop = self._loop
+        has_succeeded = False
+        try:
+            stdout, stderr = _read_all([self._stdout, self._stderr], timeout)
+            has_succeeded = bool(loop.requests.recv(16))
+            self.returncode = 0 if has_succeeded else loop.process.wait()
+        finally:
+            if has_succeeded:
+                _idle_loops.append(loop)
+            else:
+                loop.close()
         return os.fsdecode(stdout), os.fsdecode(stderr)
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from support.fork_client import needs_new_interpreter
-from support.forking import ForkedCommand, forking_woodlot_script
+from support.forking import ForkedCommand, LoopedCommand, forking_woodlot_script
 from support.project import Folder, Project
 from support.requirements import find_or_skip, skip_unless_it_can_run
 from support.terminal import Terminal
@@ -34,6 +34,7 @@ class World:
     """An isolated user account under `root`, in which a test runs programs.
 
     With `forks_jobs`, a forked command's background jobs are forked too, and so are the commands on its hosts.
+    The commands that `run` waits for then share a process.
     """
 
     def __init__(self, root, *, forks_jobs=False):
@@ -140,12 +141,16 @@ class World:
 
     def run(self, *args, stdin="", code=0, cwd=None, env=None):
         """Run a program to its end. Fail on a traceback, or on an exit code other than `code` unless that is None."""
-        if self._can_fork(args[0], env or {}):
-            process = self.fork(*args, cwd=cwd, env=env, stdin=stdin)
-            stdout, stderr = process.communicate(timeout=120)
-        else:
+        if not self._can_fork(args[0], env or {}):
             process = self.start(*args, stdin=subprocess.PIPE, cwd=cwd, env=env)
             stdout, stderr = process.communicate(stdin, timeout=120)
+        elif self.forks_jobs and args[0] == "woodlot" and not stdin:
+            skip_unless_it_can_run(args)
+            process = LoopedCommand(args, cwd=cwd or self.root, env=self.env | (env or {}))
+            stdout, stderr = process.communicate(timeout=120)
+        else:
+            process = self.fork(*args, cwd=cwd, env=env, stdin=stdin)
+            stdout, stderr = process.communicate(timeout=120)
 
         assert "\nTraceback (most recent" not in f"\n{stderr}", stderr
         assert self.expects_bug or "a bug in woodlot" not in stderr, stderr + self._bug_logs()
@@ -216,13 +221,15 @@ class World:
 
     def kill_everything(self):
         """Kill all of this world's processes at once, as a power cut would."""
-        for _ in range(3):  # a process may start another before it is stopped
-            running = list(self.processes())
-            if not running:
+        # All are stopped first, so that none lives to record another's death. One may start another meanwhile.
+        for _ in range(3):
+            stopped = []
+            while running := [process for process in self.processes() if process not in stopped]:
+                _apply(psutil.Process.suspend, running)
+                stopped += running
+            if not stopped:
                 return
-            # All are stopped first, so that none lives to record another's death.
-            _apply(psutil.Process.suspend, running)
-            _apply(psutil.Process.kill, running)
+            _apply(psutil.Process.kill, stopped)
 
     def close(self):
         """End this world's processes, and fail if one in the background has met a bug."""

@@ -1,6 +1,5 @@
 """Several attempts at one task."""
 
-
 from support.dashboard import pilot_dashboard
 from support.scripted_model import bash
 from support.workers import Workers

@@ -202,7 +202,7 @@ def test_twelve_tasks_land_under_a_cap_of_three_through_kills_and_a_reboot(proje
             landed.append(name)
         return len(landed) == 12
 
-    until(turn, workers.explain, timeout=240)
+    until(turn, workers.explain, timeout=200)
     assert all(
         f"{dep}.txt" in project.read(f"{name}.txt").split() for name, deps in after.items() for dep in deps
     )
