@@ -43,7 +43,7 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture
 def forks_jobs():
-    """Whether jobs, scripts' monitors and a host's commands are forked. A file may override this."""
+    """Whether jobs, monitors and a host's commands are forked, and commands share a process. See `World`."""
     return not THOROUGH
 
 
