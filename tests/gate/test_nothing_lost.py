@@ -404,3 +404,16 @@ def test_a_pull_request_that_is_merged_at_an_earlier_round_leaves_the_later_one(
     project.woodlot("sync")
 
     assert "changes that were not in the pull request" in project.output("list")
+
+
+@pytest.mark.parametrize("is_staged", [False, True], ids=["edited", "staged"])
+def test_approval_saves_what_was_changed_during_the_review(project, is_staged):
+    login = project.in_review("login", {"form.py": "v1\n"})
+    login.write("form.py", "v2\n")
+    if is_staged:
+        login.git("add", "form.py")
+        login.write("form.py", "v1\n")
+
+    login.woodlot("approve", "--request", login.request_id)
+
+    assert login.checkpointed_versions("form.py") == {"v1", "v2"}

@@ -37,7 +37,7 @@ _JOB_PREFIX = [*programs.PYTHON, "-m", _BACKGROUND]
 # woodlot imports these only when it needs them.
 _LATE_IMPORTS = """
     concurrent.futures.thread difflib encodings.utf_8_sig hashlib psutil rich.cells tempfile tomllib
-    woodlot.background.jobs woodlot.system.script_monitor
+    woodlot.background.jobs woodlot.system.script_monitor support.command_loop
 """.split()
 _MAX_MESSAGE = 1 << 16
 

@@ -1,7 +1,7 @@
 """Starting woodlot's commands by forking a process that has imported it, since imports are most of their time.
 
 A `ForkedCommand` is a process of its own, with its own session, folder, environment and pipes. The process that forks
-is fork_server.py. A `LoopedCommand` saves the fork too, which is half of what is left: see command_loop.py.
+is fork_server.py. A `LoopedCommand` saves the fork too, which halves the remaining time: see command_loop.py.
 """
 
 import atexit
@@ -132,13 +132,15 @@ class LoopedCommand:
 
     def communicate(self, timeout):
         loop = self._loop
-        has_succeeded = False
+        goes_on = False
         try:
             stdout, stderr = _read_all([self._stdout, self._stderr], timeout)
-            has_succeeded = bool(loop.requests.recv(16))
-            self.returncode = 0 if has_succeeded else loop.process.wait()
+            loop.requests.settimeout(timeout)
+            goes_on = bool(loop.requests.recv(16))
+            self.returncode = 0 if goes_on else loop.process.poll(timeout)
+            assert self.returncode is not None, "the command has not ended"
         finally:
-            if has_succeeded:
+            if goes_on:
                 _idle_loops.append(loop)
             else:
                 loop.close()

@@ -229,7 +229,9 @@ class World:
                 stopped += running
             if not stopped:
                 return
-            _apply(psutil.Process.kill, stopped)
+            _apply(
+                psutil.Process.kill, sorted(stopped, key=_is_tmux)
+            )  # its end would wake those in its panes
 
     def close(self):
         """End this world's processes, and fail if one in the background has met a bug."""
@@ -249,6 +251,12 @@ class World:
 
 def _read_json_lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def _is_tmux(process):
+    with suppress(psutil.Error):
+        return process.name().startswith("tmux")
+    return False
 
 
 def _apply(action, processes):

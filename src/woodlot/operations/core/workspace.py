@@ -498,12 +498,8 @@ class Workspace:
         admin_dir = ownership.own_admin_dir(self.feature)
         if admin_dir:
             git_recovery.clear_index_lock(admin_dir)
-        differences = self.index_differences(tree)
-        if not differences:
-            return
-
         # Those that the index lacks are the files that woodlot adds, and not the agent.
-        added = [entry.path for entry in differences if entry.status == "D"]
+        added = [entry.path for entry in self.index_differences(tree) if entry.status == "D"]
         if added:
             self.files.save_staged(self.files.staged().union(added))
         stage(self.git, tree)

@@ -28,6 +28,7 @@ from woodlot.operations.review.submitted import (
     reviews_of,
     unrecorded_approval,
 )
+from woodlot.operations.worktree.checkpoints import recording_checkpoint_failure, save_checkpoint
 from woodlot.system import clock
 
 
@@ -72,6 +73,8 @@ def approve(fleet: Fleet, feature: Feature, *, request: str, message: str = "") 
             for path in location_of(member).changed_since_approval()
         ]
         if changed:
+            with recording_checkpoint_failure(workspace):
+                save_checkpoint(workspace, "changed during the review")
             review_again = command("review", feature.name)
             fleet.warn(
                 f"{listed(changed)} changed meanwhile, so nothing lands until you run `{review_again}`"

@@ -165,8 +165,9 @@ def submit(
     if wants_check_ahead or (is_entering_review and workspace.config.reviewer):
         wake_supervisor(workspace.fleet)
     request_evidence_for_review(workspace)
+    # A hook or the check may have changed files. With several repositories, `before_gate` tells only of the lead's.
     is_request_saved = before_gate is not None and before_gate.tree == requests[workspace].tree
-    if not is_request_saved or workspace.others:  # a hook or the check may have changed files
+    if workspace.others or not is_request_saved:
         save_checkpoint(workspace, "ready")
     if is_entering_review:
         for member in workspace.members:

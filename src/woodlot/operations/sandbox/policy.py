@@ -80,7 +80,8 @@ def _real(paths: Iterable[Path]) -> list[Path]:
 def _temporary_folders(env: Environment) -> list[Path]:
     names = ["/tmp", "/var/tmp", env.get("TMPDIR", ""), env.get("XDG_RUNTIME_DIR", "")]
     if HAS_MOUNTS:
-        names.append("/dev/shm")  # writable with the rest of /dev, so what is protected in it needs a mount
+        # All of /dev is mounted writable. Without this rule, a protected folder in it would get no read-only mount.
+        names.append("/dev/shm")
     return [Path(name) for name in names if name.startswith("/")]
 
 
