@@ -8,7 +8,7 @@ from support.waiting import until
 _SCRIPT = """
 name=$WOODLOT_FEATURE; log() { echo "$1 $name" >> ~/work.log; }
 log begin; cp "$1" ~/prompt-$name; echo "$TOKEN" > ~/token-$name
-until [ ! -e ~/hold ] || [ -e ~/let-$name ]; do sleep 0.05; done
+until [ ! -e ~/hold ] || [ -e ~/let-$name ]; do sleep 0.2; done
 ls > $name.txt; cksum < "$1" >> $name.txt; log end; exec woodlot ready -m "Add $name"
 """
 
