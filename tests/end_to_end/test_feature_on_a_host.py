@@ -1,6 +1,7 @@
 """The real Claude Code on a host, behind a real sshd."""
 
 import json
+from contextlib import suppress
 
 import pytest
 
@@ -13,6 +14,23 @@ from support.waiting import until
 def forks_jobs():
     """Here each job, and each command on a host, starts a Python of its own, as it does for a user."""
     return False
+
+
+def trust_the_repository(world, session):
+    """Say yes in Claude Code's dialog. It ignores a key that comes too soon, so such a key is pressed again."""
+
+    def screen():
+        return world.tmux("capture-pane", "-p", "-t", session)
+
+    def press_until(key, has_worked):
+        for _ in range(10):
+            world.tmux("send-keys", "-t", session, key)
+            with suppress(AssertionError):
+                return until(has_worked, timeout=5)
+        pytest.fail(screen())
+
+    press_until("Down", lambda: "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT} Yes" in screen())
+    press_until("Enter", lambda: "I trust this" not in screen())
 
 
 @pytest.mark.client
@@ -52,7 +70,7 @@ def test_an_agent_works_on_a_host_through_a_cut_line_and_lands_from_here(project
         [row] = project.json("list")
         assert (row["state"], row["status"]) == ("unreachable", "active") and row["lastState"]
         session = host.record(name)["tmuxSessionId"]
-        host.world.tmux("send-keys", "-t", session, "Down", "Enter")
+        trust_the_repository(host.world, session)
         until(
             lambda: host.record(name)["status"] == "blocked" and model.turns,
             lambda: host.world.tmux("capture-pane", "-p", "-t", session),

@@ -48,11 +48,14 @@ class Folder:
 
     def commit(self, files, message="Change things"):
         """Write these files and commit them. Return the commit's id."""
+        self._commit(files, message)
+        return self.git("rev-parse", "HEAD")
+
+    def _commit(self, files, message):
         for name, text in files.items():
             self.write(name, text, executable=name.endswith(".sh"))
         self.git("add", "--", *files)
         self.git("-c", "maintenance.auto=false", "commit", "-q", "-m", message)  # which spares a process
-        return self.git("rev-parse", "HEAD")
 
     def woodlot(self, *args, **options):
         """Run woodlot here to its end. The options are those of `World.run`."""
@@ -93,7 +96,7 @@ class Project(Folder):
         root.mkdir(parents=True)
         project = cls(world, root)
         project.git("init", "-q", "-b", branch)
-        project.commit(files, "Start")
+        project._commit(files, "Start")
         return project
 
     def configure(self, **settings):
@@ -105,7 +108,7 @@ class Project(Folder):
         defaults = {"check_ahead": False, "evidence": False}
         if self.world.scripts_report_in_home and "~/" in tomli_w.dumps(settings):
             defaults["confine_writable"] = ["~"]
-        self.commit({CONFIG: tomli_w.dumps(defaults | settings)}, "Configure woodlot")
+        self._commit({CONFIG: tomli_w.dumps(defaults | settings)}, "Configure woodlot")
         self.woodlot("trust")
 
     def agent(self, name, script, *flags, settings=None, **options):
