@@ -28,7 +28,7 @@ def each(*names, also=()):
     return pytest.mark.parametrize("client", cases(*names, also=also), indirect=True)
 
 
-@each("codex", "gemini", "copilot", also=["claude", "opencode"])
+@each("codex", also=["gemini", "copilot", "claude", "opencode"])
 def test_from_spawn_to_merge_with_the_guard_feedback_and_a_resume(project, model, client):
     project.commit({".gemini/settings.json": '{\n  // the team\'s\n  "ui": {"hideTips": true}\n}\n'})
     project.configure(validation_command="true")

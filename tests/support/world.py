@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -232,6 +233,7 @@ class World:
             _apply(
                 psutil.Process.kill, sorted(stopped, key=_is_tmux)
             )  # its end would wake those in its panes
+            _wait_until_ended(stopped)
 
     def close(self):
         """End this world's processes, and fail if one in the background has met a bug."""
@@ -251,6 +253,15 @@ class World:
 
 def _read_json_lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def _wait_until_ended(killed):
+    """Wait for killed processes to end. Until then they hold their locks, and woodlot takes them for running."""
+    deadline = time.monotonic() + 5
+    for process in killed:
+        with suppress(psutil.Error):
+            while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+                time.sleep(0.002)
 
 
 def _is_tmux(process):
