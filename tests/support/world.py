@@ -230,9 +230,8 @@ class World:
                 stopped += running
             if not stopped:
                 return
-            _apply(
-                psutil.Process.kill, sorted(stopped, key=_is_tmux)
-            )  # its end would wake those in its panes
+            # tmux goes last, as its end would wake those in its panes.
+            _apply(psutil.Process.kill, sorted(stopped, key=_is_tmux))
             _wait_until_ended(stopped)
 
     def close(self):

@@ -72,9 +72,8 @@ def test_behind_a_proxy_a_phone_sleeps_types_above_its_keyboard_and_outlives_its
         page.set_viewport_size({"width": 390, "height": 440})  # as the on-screen keyboard leaves it
         page.keyboard.type("Typed with a thumb")
         expect(page.get_by_role("textbox")).to_be_in_viewport()
-        button(page, "Add comment").click(
-            trial=True
-        )  # last, as Playwright scrolls wherever it likes for this
+        # This comes last, as Playwright may scroll the box out of view for it.
+        button(page, "Add comment").click(trial=True)
 
         tokens = world.fleet / "web-tokens.json"
         tokens.write_text(json.dumps(dict.fromkeys(json.loads(tokens.read_text()), 1.0)))
